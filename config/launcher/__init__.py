@@ -1,0 +1,1 @@
+"""Runs Tradehelm and its servers on one machine, with nothing installed but Python."""

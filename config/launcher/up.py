@@ -1,0 +1,140 @@
+"""The `up` command: everything running, in the foreground, until it is told to stop."""
+
+import argparse
+import contextlib
+import errno
+import http.client
+import os
+import socket
+from typing import NoReturn
+
+import psutil
+
+from config.errors import CommandFailed
+from config.home import Home
+from config.launcher.binaries import Binaries
+from config.launcher.roles import HOST, application_programs
+from config.launcher.signals import interrupt_on_stop_signals
+from config.launcher.supervisor import Child, supervising
+from config.launcher.terminal import say
+
+HEALTHY_WITHIN_SECONDS = 180
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="up", description=f"Start Tradehelm on {HOST}. Ctrl+C stops it."
+    )
+    parser.add_argument("--port", type=_port_number, default=8000, help="default: %(default)s")
+    port = parser.parse_args(argv).port
+    try:
+        interrupt_on_stop_signals()
+        _run(Home.current(), port)
+    except KeyboardInterrupt:
+        say("Stopped.")
+    return 0
+
+
+def _run(home: Home, port: int) -> NoReturn:
+    # psycopg is slow to import, so it waits until a stop signal is handled.
+    from config.launcher.servers import local_servers, migration
+
+    address = f"http://{HOST}:{port}"
+    with supervising(home) as supervisor:
+        _require_free_port(port)
+        _check_external_servers()
+        env = _application_environment(home, address)
+        say(f"Starting, with data in {home.path}")
+        with local_servers(
+            supervisor,
+            postgres="DATABASE_URL" not in os.environ,
+            valkey="REDIS_URL" not in os.environ,
+        ):
+            supervisor.run_to_end(migration(env), failure="Could not migrate the database")
+            # Only migrations may log in as the owner, to whom row-level security is no limit.
+            env.pop("DATABASE_OWNER_URL", None)
+            _require_free_port(port)
+            with supervisor.running(*application_programs(home, port, env)) as children:
+                web = next(child for child in children if child.role == "web")
+                supervisor.wait_until(
+                    lambda: _listens(web, port) and _is_healthy(port),
+                    seconds=HEALTHY_WITHIN_SECONDS,
+                    failure=f"{address}/healthz did not answer 200",
+                )
+                say(f"Logs are in {home.folder('logs')}. Ctrl+C stops everything.")
+                print(f"Tradehelm is running at {address}", flush=True)
+                try:
+                    supervisor.keep_alive()
+                finally:
+                    say("Stopping...")
+
+
+def _port_number(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port number from 1 to 65535")
+    return int(text)
+
+
+def _require_free_port(port: int) -> None:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((HOST, port))
+        except OSError as error:
+            problem = (
+                "is already in use. Stop the program that holds it, or choose"
+                if error.errno == errno.EADDRINUSE
+                else f"cannot be used ({error.strerror}). Choose"
+            )
+            other = port + 1 if 1024 <= port < 65535 else 8000
+            raise CommandFailed(f"Port {port} {problem} another: up --port {other}") from None
+
+
+def _check_external_servers() -> None:
+    databases = [name for name in ("DATABASE_URL", "DATABASE_OWNER_URL") if name in os.environ]
+    if databases == ["DATABASE_OWNER_URL"]:
+        raise CommandFailed("DATABASE_OWNER_URL is set without DATABASE_URL. Set both or neither.")
+    if not databases and "REDIS_URL" not in os.environ:
+        return
+
+    from config.launcher import external
+
+    for variable in databases:
+        external.check_database(variable)
+    if "REDIS_URL" in os.environ:
+        external.check_redis()
+
+
+def _application_environment(home: Home, address: str) -> dict[str, str]:
+    env = {
+        "TRADEHELM_RUNTIME_ENABLED": "1",
+        "TRADEHELM_SITE_URL": address,
+        **os.environ,
+        **Binaries.current().sandbox_variables(),
+        "TRADEHELM_HOME": str(home.path),
+        # It is loaded already, and a restarted child must not differ from the others.
+        "TRADEHELM_ENV_FILE": os.devnull,
+        "DJANGO_SETTINGS_MODULE": "config.settings",
+        "PYTHONUNBUFFERED": "1",
+    }
+    env.pop("TRADEHELM_DATABASE_ROLE", None)
+    return env
+
+
+def _listens(web: Child, port: int) -> bool:
+    """Another program may have taken the port meanwhile, and its answers prove nothing."""
+    with contextlib.suppress(psutil.Error):
+        if web.process:
+            sockets = psutil.Process(web.process.pid).net_connections("tcp4")
+            return any(each.laddr == (HOST, port) for each in sockets)
+    return False
+
+
+def _is_healthy(port: int) -> bool:
+    # Unlike urllib, http.client ignores proxy settings.
+    with contextlib.closing(http.client.HTTPConnection(HOST, port, timeout=10)) as connection:
+        try:
+            connection.request("GET", "/healthz")
+            return connection.getresponse().status == http.HTTPStatus.OK
+        except (OSError, http.client.HTTPException):
+            return False
