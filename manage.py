@@ -218,7 +218,7 @@ def main() -> int:
     if not was_ready:
         provide_or_exit(environment, pins)
     if not (was_ready and environment.is_running()):
-        os.execv(environment.python, [environment.python, CHECKOUT / "manage.py", *sys.argv[1:]])
+        os.execv(environment.python, (environment.python, CHECKOUT / "manage.py", *sys.argv[1:]))
 
     from config.cli import main as run_command
 

@@ -52,7 +52,7 @@ async def install(prefix: Path, downloads: Path, specs: list[str]) -> None:
         cache_dir=downloads / "packages",
         client=client,
         show_progress=False,
-        reporter=Progress(records),
+        reporter=Progress(records),  # type: ignore[abstract]  # the other hooks are no-ops
     )
 
 

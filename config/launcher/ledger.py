@@ -27,7 +27,8 @@ class Identity:
         """None once the process has ended, even if nobody has reaped it."""
         try:
             process = psutil.Process(pid)
-            if process.status() == psutil.STATUS_ZOMBIE:
+            # A zombie holds its ports until its last thread has gone too.
+            if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
                 return None
             if sys.platform != "linux":
                 return cls(pid, f"{process.create_time():.2f}")
