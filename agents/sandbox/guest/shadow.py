@@ -1,0 +1,43 @@
+"""A copy of the simulator beside the agent, so that blocks of bars can still give it its fills.
+
+Nothing here is reported: the host works out every fill again from the signals.
+"""
+
+import decimal
+from collections.abc import Iterator
+from typing import Any
+
+from brokers.core.events import callback_for
+from brokers.core.fills import Bar
+from brokers.core.intents import MalformedSignal, parse_signal
+from brokers.core.simulator import Simulator
+from brokers.core.terms import Terms
+
+
+class Shadow:
+    def __init__(self, terms: dict[str, Any], last_times: dict[str, int]) -> None:
+        self._simulator = Simulator(Terms.parse(terms), last_times)
+        # The agent may change decimal's precision for itself.
+        self._context = decimal.Context(prec=28, rounding=decimal.ROUND_HALF_EVEN)
+        self._time = 0
+        self._bars: list[Bar] = []
+
+    def advance(self, time: int, bars: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
+        """Close the last timestamp and open this one. Gives the callbacks that are due."""
+        simulator = self._simulator
+        agents_context = decimal.getcontext()
+        decimal.setcontext(self._context)
+        simulator.close_bars(self._time, self._bars)
+        self._time = time
+        self._bars = [Bar(b["symbol"], b["open"], b["high"], b["low"], b["close"]) for b in bars]
+        simulator.open_bars(time, self._bars)
+        decimal.setcontext(agents_context)
+        simulator.trades.clear()
+        return map(callback_for, simulator.take_events())
+
+    def submit(self, place: int, signal: Any) -> None:
+        try:
+            intent = parse_signal(signal)
+        except MalformedSignal:
+            return  # The host stops the run at this signal.
+        self._simulator.submit(self._time, self._bars[place].symbol, intent)

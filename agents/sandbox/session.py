@@ -1,0 +1,147 @@
+"""One agent in one sandbox: start it, feed it bars, and get checked intents back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from types import TracebackType
+from typing import Any, Self
+
+from agents.sandbox.errors import AgentError
+from agents.sandbox.guest.wire import MAX_STATE_BYTES
+from agents.sandbox.isolation import Isolation, host_isolation
+from agents.sandbox.limits import Limits
+from agents.sandbox.process import GuestProcess, broken_protocol
+from agents.sandbox.untrusted import clean_text, parse_state
+from brokers.core.intents import SIGNAL_KEYS, Intent, MalformedSignal, parse_signal
+
+_OUTPUT_BYTES_PER_BAR = 1_000
+_MAX_UNKNOWN_KEYS = 10
+
+
+@dataclass
+class Answer:
+    """The agent's reply to some bars. Rows count from the first of them.
+
+    A failure is data here, because the intents before it still count.
+    """
+
+    intents: list[tuple[int, Intent]] = field(default_factory=list)
+    state: dict[str, Any] | None = None
+    state_size: int = 0
+    state_too_large: bool = False
+    error: AgentError | None = None
+    row: int = 0
+
+
+class AgentSession:
+    def __init__(
+        self,
+        limits: Limits,
+        while_waiting: Callable[[], None] = lambda: None,
+        isolation: Isolation | None = None,
+    ) -> None:
+        self.unknown_keys: set[str] = set()
+        self._limits = limits
+        self._guest = GuestProcess(isolation or host_isolation(), limits, while_waiting)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+        if isinstance(error, AgentError):
+            error.output = self.output
+
+    @property
+    def output(self) -> str:
+        return self._guest.output.text()
+
+    @property
+    def pid(self) -> int:
+        return self._guest.pid
+
+    def close(self) -> None:
+        self._guest.close()
+
+    def start(
+        self, code: str, context: dict[str, Any], shadow: dict[str, Any] | None = None
+    ) -> None:
+        """Load the code and call `initialize`. Blocks need `shadow` to give the agent its fills."""
+        request = {"do": "start", "code": code, "context": context, "shadow": shadow}
+        request["memory_mb"] = self._limits.memory_mb  # type: ignore[assignment]
+        if error := self._ask(request, b"", 0, self._limits.start_seconds).error:
+            raise error.at("While starting")
+
+    def step(
+        self,
+        bars: Sequence[dict[str, Any]],
+        callbacks: Sequence[tuple[str, dict[str, Any]]] = (),
+        *,
+        snapshot: bool = False,
+    ) -> Answer:
+        """The sealed transport: the bars of one timestamp, and nothing later."""
+        request = {"do": "step", "bars": bars, "callbacks": callbacks, "snapshot": snapshot}
+        return self._ask(request, b"", len(bars), self._limits.call_seconds)
+
+    def block(self, timestamps: list[str], columns: bytes, *, snapshot: bool = False) -> Answer:
+        """The fast transport. `columns` are time, symbol's index, open, high, low, close, volume."""
+        request = {"do": "block", "timestamps": " ".join(timestamps), "snapshot": snapshot}
+        return self._ask(request, columns, len(timestamps), self._limits.call_seconds)
+
+    def _ask(self, request: dict[str, Any], blob: bytes, rows: int, seconds: float) -> Answer:
+        self._guest.output_allowance += rows * _OUTPUT_BYTES_PER_BAR
+        self._guest.send({**request, "seconds": seconds}, blob)
+        answer = Answer()
+        try:
+            # Each progress reply renews the deadline, so there may be only one for each bar.
+            for _ in range(rows + 1):
+                if self._read_reply(self._guest.receive(seconds), rows, answer):
+                    return answer
+            raise broken_protocol()
+        except AgentError as error:
+            answer.error = error
+        except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
+            answer.error = broken_protocol()
+        return answer
+
+    def _read_reply(self, reply: dict[str, Any], rows: int, answer: Answer) -> bool:
+        for row, signal in reply["signals"]:
+            previous = answer.intents[-1][0] if answer.intents else -1
+            if type(row) is not int or not previous < row < rows:
+                raise broken_protocol()
+            answer.row = row
+            answer.intents.append((row, self._intent(signal)))
+        if type(reply["row"]) is not int or not answer.row <= reply["row"] < max(rows, 1):
+            raise broken_protocol()
+        answer.row = reply["row"]
+        if failure := reply.get("failure"):
+            raise _agent_error(failure)
+        if state := reply.get("state"):
+            if len(state) > MAX_STATE_BYTES:
+                raise broken_protocol()
+            answer.state, answer.state_size = parse_state(state), len(state)
+        answer.state_too_large = bool(reply.get("state_too_large"))
+        return bool(reply.get("finished"))
+
+    def _intent(self, signal: Any) -> Intent:
+        try:
+            intent = parse_signal(signal)
+        except MalformedSignal as error:
+            raise AgentError(f"on_bar returned a malformed signal: {clean_text(error)}.") from None
+        if signal and len(signal) > 1:
+            if len(self.unknown_keys) < _MAX_UNKNOWN_KEYS:
+                self.unknown_keys.update(clean_text(key, 40) for key in signal.keys() - SIGNAL_KEYS)
+            if intent.reason or intent.exit_reason:
+                return intent._replace(
+                    reason=clean_text(intent.reason), exit_reason=clean_text(intent.exit_reason)
+                )
+        return intent
+
+
+def _agent_error(failure: dict[str, Any]) -> AgentError:
+    message = clean_text(failure["message"], 2_500)
+    if line := failure.get("line"):
+        message += f" (line {line:d})"
+    hint = clean_text(failure.get("hint", ""), 200)
+    return AgentError(f"{message}. {hint}".strip(), clean_text(failure.get("trace", ""), 10_000))

@@ -1,0 +1,38 @@
+"""The templates that a new code agent can start from. Each file runs as it is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Starter:
+    key: str
+    name: str
+    summary: str
+
+    @property
+    def code(self) -> str:
+        return Path(__file__).with_name(f"{self.key}.py").read_text(encoding="utf-8")
+
+
+STARTERS = {
+    starter.key: starter
+    for starter in (
+        Starter(
+            "sma_crossover",
+            "SMA Crossover",
+            "Follows trends: buys when a short average rises through a long one.",
+        ),
+        Starter(
+            "rsi_mean_reversion",
+            "RSI Mean Reversion",
+            "Buys after a sharp fall, and sells once the price has run up again.",
+        ),
+        Starter(
+            "breakout",
+            "Breakout with stop loss and take profit",
+            "Buys a new 20-bar high, and leaves the exit to a stop and a target.",
+        ),
+        Starter("blank", "Blank", "Only the methods, ready for your own idea."),
+    )
+}

@@ -1,0 +1,39 @@
+from augy_indicators import sma
+
+
+class Agent:
+    """Buys a close above the recent highs in an uptrend. A stop or a target ends the trade."""
+
+    def initialize(self, context: dict) -> None:
+        self.lookback = context["params"].get("lookback", 20)
+        self.trend_period = context["params"].get("trend", 50)
+        self.stop_pct = context["params"].get("stop_pct", 5)
+        self.target_pct = context["params"].get("target_pct", 10)
+        self.highs: list[float] = []
+        self.closes: list[float] = []
+        self.position = 0.0
+
+    def on_bar(self, bar: dict) -> dict:
+        close = bar["close"]
+        earlier_highs = self.highs[-self.lookback :]
+        self.highs.append(bar["high"])
+        self.closes.append(close)
+        trend = sma(self.closes, self.trend_period)
+        if self.position or trend is None or len(earlier_highs) < self.lookback:
+            return {"action": "hold"}
+
+        if close > max(earlier_highs) and close > trend:
+            return {
+                "action": "buy",
+                "stop_loss": close * (1 - self.stop_pct / 100),
+                "take_profit": close * (1 + self.target_pct / 100),
+                "reason": f"closed above the {self.lookback}-bar high",
+            }
+        return {"action": "hold"}
+
+    def on_fill(self, fill: dict) -> None:
+        # Stops and targets fill without a signal, so this is how the agent learns it is flat.
+        self.position = fill["position"]
+
+    def get_state(self) -> dict:
+        return {"recent_high": max(self.highs[-self.lookback :]), "position": self.position}

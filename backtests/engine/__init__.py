@@ -1,0 +1,1 @@
+"""Replays bars through an agent and measures the result. It needs no server."""

@@ -1,0 +1,103 @@
+"""The trusted side: walks the simulator along the feed and records equity.
+
+Most bars fill nothing and touch no level. Those are found with numpy and skipped, and every
+other bar goes through the simulator, which alone decides what happens on it.
+"""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from backtests.engine.feed import Feed
+from brokers.core.book import LONG
+from brokers.core.fills import Bar
+from brokers.core.intents import Intent
+from brokers.core.simulator import Simulator
+from brokers.core.terms import Terms
+
+# Float equity this small, next to the cash, could be zero in exact arithmetic.
+_ROUNDING_MARGIN = 1e-9
+
+
+class Replay:
+    def __init__(self, feed: Feed, terms: Terms) -> None:
+        self.feed = feed
+        self.simulator = Simulator(terms, feed.last_times)
+        self.equity = np.empty(len(feed))
+        self.exposed = np.zeros(len(feed), dtype=bool)
+        # The first step that has not closed.
+        self.step = 0
+        self._open_bars: list[Bar] | None = None
+        self._trades_before_step = 0
+        self._last_steps = sorted(np.searchsorted(feed.times, [*feed.last_times.values()]).tolist())
+
+    def signal(self, step: int, symbol: str, intent: Intent) -> None:
+        """Hand over what the agent said at this step. Steps must come in order."""
+        if intent.changes_nothing:
+            return
+        self.close_before(step)
+        if not self.simulator.liquidated:
+            self.open()
+            self.simulator.submit(self.feed.times.item(step), symbol, intent)
+
+    def open(self) -> None:
+        """Do all that comes before `on_bar` at the current step."""
+        if self._open_bars is None:
+            self._open_bars = self.feed.bars(self.step)
+            self._trades_before_step = len(self.simulator.trades)
+            self.simulator.open_bars(self.feed.times.item(self.step), self._open_bars)
+
+    def close_before(self, stop: int) -> None:
+        while self.step < stop and not self.simulator.liquidated:
+            if self._open_bars is None and not self.simulator.pending:
+                self._skip_quiet_steps(stop)
+                if self.step == stop:
+                    return
+            self._close()
+
+    def _close(self) -> None:
+        self.open()
+        simulator, step = self.simulator, self.step
+        simulator.close_bars(self.feed.times.item(step), self._open_bars or ())
+        equity = float(simulator.book.cash)
+        for symbol, held in simulator.book.positions.items():
+            equity += float(held.signed_quantity) * simulator.marks[symbol]
+        self.equity[step] = equity
+        if simulator.book.positions or len(simulator.trades) > self._trades_before_step:
+            self.exposed[step] = True
+        self._open_bars = None
+        self.step += 1
+
+    def _skip_quiet_steps(self, stop: int) -> None:
+        simulator, start = self.simulator, self.step
+        stop = min(stop, self._last_steps[bisect_left(self._last_steps, start)])
+        positions = simulator.book.positions
+        for symbol, held in positions.items():
+            track = self.feed.tracks[symbol]
+            below, above = held.stop_loss, held.take_profit
+            if held.direction != LONG:
+                below, above = above, below
+            # The open counts too: a file may hold a bar whose high and low do not contain it.
+            for prices in (track.low, track.open) if below is not None else ():
+                stop = _first(prices[start:stop] <= float(below or 0), start, stop)
+            for prices in (track.high, track.open) if above is not None else ():
+                stop = _first(prices[start:stop] >= float(above or 0), start, stop)
+        cash = float(simulator.book.cash)
+        equity = self.equity[start:stop]
+        equity[:] = cash
+        for symbol, held in positions.items():
+            equity += float(held.signed_quantity) * self.feed.tracks[symbol].mark[start:stop]
+        if simulator.can_be_ruined():
+            stop = _first(equity <= abs(cash) * _ROUNDING_MARGIN, start, stop)
+        if positions and stop > start:
+            self.exposed[start:stop] = True
+            for symbol in positions:
+                simulator.marks[symbol] = self.feed.tracks[symbol].mark.item(stop - 1)
+        self.step = stop
+
+
+def _first(matches: np.ndarray, start: int, otherwise: int) -> int:
+    if not len(matches):
+        return otherwise
+    offset = int(matches.argmax())
+    return start + offset if matches[offset] else otherwise

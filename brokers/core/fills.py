@@ -1,0 +1,46 @@
+"""The price at which a simulated order fills."""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from brokers.core.book import LONG, Position
+from brokers.core.money import ONE, to_decimal
+
+_BASIS_POINT = Decimal("0.0001")
+
+
+class Bar(NamedTuple):
+    symbol: str
+    open: float
+    high: float
+    low: float
+    close: float
+
+
+class LevelExit(NamedTuple):
+    price: Decimal
+    reason: str
+
+
+def slipped(price: Decimal, direction: int, slippage_bps: Decimal) -> Decimal:
+    """Move a price against the trader: up for a purchase (+1), down for a sale (-1)."""
+    return price * (ONE + direction * slippage_bps * _BASIS_POINT)
+
+
+def level_exit(position: Position, bar: Bar, slippage_bps: Decimal) -> LevelExit | None:
+    """Where this bar closes the position by its stop or its target, if it does.
+
+    The open comes first, as the one price whose place in the bar is known. When both levels
+    lie inside the bar, the stop is assumed.
+    """
+    stop, target, side = position.stop_loss, position.take_profit, position.direction
+    worst, best = (bar.low, bar.high) if side == LONG else (bar.high, bar.low)
+    if stop is not None and side * bar.open <= side * float(stop):
+        return LevelExit(slipped(to_decimal(bar.open), -side, slippage_bps), "stop_loss")
+    if target is not None and side * bar.open >= side * float(target):
+        return LevelExit(to_decimal(bar.open), "take_profit")
+    if stop is not None and side * worst <= side * float(stop):
+        return LevelExit(slipped(stop, -side, slippage_bps), "stop_loss")
+    if target is not None and side * best >= side * float(target):
+        return LevelExit(target, "take_profit")
+    return None

@@ -1,0 +1,188 @@
+"""The backtest's venue: the order in which signals, levels and marks apply within a bar."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from brokers.core.book import LONG, SHORT, Book, Trade
+from brokers.core.events import Fill, Refusal
+from brokers.core.fills import Bar, level_exit, slipped
+from brokers.core.intents import ENTRIES, EXITS, Intent
+from brokers.core.money import ONE, ZERO, floor_to_step, to_decimal
+from brokers.core.sizing import entry_amount, exit_quantity, free_capital, quantity_for_amount
+from brokers.core.terms import Terms
+
+# Why a signal did nothing, as the user is told.
+IGNORED = {
+    "already_in_position": "an entry came while a position was open",
+    "no_position": "an exit came while flat",
+    "wrong_side": "an exit was for the wrong side (sell closes a long, cover a short)",
+    "levels_without_position": "new levels came while flat",
+    "zero_quantity": "the quantity came to zero",
+    "insufficient_capital": "the entry needed more than the free capital",
+    "max_positions": "max_positions were already open",
+}
+
+
+class Simulator:
+    """For each timestamp: `open_bars`, then `submit` each signal, then `close_bars`.
+
+    `last_times` holds the time of each symbol's last bar, in the order of the symbols.
+    """
+
+    def __init__(self, terms: Terms, last_times: Mapping[str, int]) -> None:
+        self.terms = terms
+        self.book = Book(terms.capital)
+        self.marks: dict[str, float] = {}
+        self.pending: dict[str, Intent] = {}
+        self.trades: list[Trade] = []
+        self.events: list[Fill | Refusal] = []
+        self.ignored: Counter[str] = Counter()
+        self.liquidated = False
+        self._last_times = last_times
+        self._max_positions = terms.max_positions or len(last_times)
+
+    def open_bars(self, time: int, bars: Sequence[Bar]) -> None:
+        """Fill the waiting signals at the open, then check stops and targets."""
+        if self.pending:
+            self._fill_pending(time, {bar.symbol: bar.open for bar in bars})
+        for bar in bars:
+            held = self.book.positions.get(bar.symbol)
+            if held and (hit := level_exit(held, bar, self.terms.slippage_bps)):
+                self._exit(time, bar.symbol, held.quantity, hit.price, hit.reason)
+
+    def submit(self, time: int, symbol: str, intent: Intent) -> None:
+        if not intent.changes_nothing and time != self._last_times[symbol]:
+            self.pending[symbol] = intent
+
+    def close_bars(self, time: int, bars: Sequence[Bar]) -> None:
+        """Mark to the close, and end the positions that cannot go on."""
+        if self.pending and self.terms.fill == "close":
+            self._fill_pending(time, {bar.symbol: bar.close for bar in bars})
+        for bar in bars:
+            self.marks[bar.symbol] = bar.close
+        if self.can_be_ruined() and self.book.equity(self._held_marks()) <= 0:
+            self.liquidated = True
+            for symbol in self._last_times:
+                self._close_at_mark(time, symbol, "liquidated")
+        for bar in bars:
+            if time == self._last_times[bar.symbol]:
+                self._close_at_mark(time, bar.symbol, "end_of_data")
+
+    def can_be_ruined(self) -> bool:
+        """Longs bought with cash keep equity above zero at any price."""
+        return self.book.cash <= 0 or any(
+            held.direction == SHORT for held in self.book.positions.values()
+        )
+
+    def take_events(self) -> list[Fill | Refusal]:
+        events, self.events = self.events, []
+        return events
+
+    def _fill_pending(self, time: int, prices: dict[str, float]) -> None:
+        self.marks.update(prices)
+        due = [(symbol, self.pending.pop(symbol)) for symbol in prices if symbol in self.pending]
+        for symbol, intent in due:
+            if intent.action in EXITS:
+                self._exit_on_signal(time, symbol, intent)
+            elif intent.action == "hold":
+                self._move_levels(symbol, intent)
+        for symbol, intent in due:
+            if intent.action in ENTRIES:
+                self._enter(time, symbol, intent)
+
+    def _enter(self, time: int, symbol: str, intent: Intent) -> None:
+        book, terms = self.book, self.terms
+        if symbol in book.positions:
+            self.ignored["already_in_position"] += 1
+            return
+        if len(book.positions) >= self._max_positions:
+            self._refuse(time, symbol, intent, "max_positions")
+            return
+        direction = LONG if intent.action == "buy" else SHORT
+        price = self._market_price(symbol, direction)
+        marks = self._held_marks()
+        if terms.sizing == "signal" and intent.quantity is not None:
+            quantity = floor_to_step(intent.quantity, terms.quantity_step)
+            affordable = quantity * price * (ONE + terms.fee) <= free_capital(book, marks)
+        else:
+            amount = entry_amount(book, marks, terms.size, self._max_positions)
+            quantity = quantity_for_amount(amount, price, terms)
+            affordable = quantity > 0
+        if not affordable:
+            self._refuse(time, symbol, intent, "insufficient_capital")
+        elif not quantity:
+            self.ignored["zero_quantity"] += 1
+        else:
+            fee = quantity * price * terms.fee
+            held = book.enter(symbol, direction, quantity, price, fee, time, intent.reason)
+            held.stop_loss, held.take_profit = intent.stop_loss, intent.take_profit
+            self.events.append(
+                Fill(
+                    time,
+                    symbol,
+                    intent.action,
+                    quantity,
+                    price,
+                    fee,
+                    held.signed_quantity,
+                    book.cash,
+                )
+            )
+
+    def _exit_on_signal(self, time: int, symbol: str, intent: Intent) -> None:
+        held = self.book.positions.get(symbol)
+        if held is None:
+            self.ignored["no_position"] += 1
+        elif (intent.action == "sell") != (held.direction == LONG):
+            self.ignored["wrong_side"] += 1
+        elif quantity := exit_quantity(held.quantity, intent, self.terms.quantity_step):
+            price = self._market_price(symbol, -held.direction)
+            self._exit(time, symbol, quantity, price, intent.exit_reason or "signal")
+        else:
+            self.ignored["zero_quantity"] += 1
+
+    def _move_levels(self, symbol: str, intent: Intent) -> None:
+        held = self.book.positions.get(symbol)
+        if held is None:
+            self.ignored["levels_without_position"] += 1
+            return
+        held.stop_loss = intent.stop_loss or held.stop_loss
+        held.take_profit = intent.take_profit or held.take_profit
+
+    def _close_at_mark(self, time: int, symbol: str, reason: str) -> None:
+        if held := self.book.positions.get(symbol):
+            price = self._market_price(symbol, -held.direction)
+            self._exit(time, symbol, held.quantity, price, reason)
+
+    def _exit(self, time: int, symbol: str, quantity: Decimal, price: Decimal, reason: str) -> None:
+        fee = quantity * price * self.terms.fee
+        trade = self.book.exit(symbol, quantity, price, fee, time, reason)
+        self.trades.append(trade)
+        left = self.book.positions.get(symbol)
+        position = left.signed_quantity if left else ZERO
+        action = "sell" if trade.side == "long" else "cover"
+        self.events.append(
+            Fill(
+                time,
+                symbol,
+                action,
+                quantity,
+                price,
+                fee,
+                position,
+                self.book.cash,
+                reason,
+                trade.pnl,
+            )
+        )
+
+    def _refuse(self, time: int, symbol: str, intent: Intent, reason: str) -> None:
+        self.ignored[reason] += 1
+        self.events.append(Refusal(time, symbol, intent.action, reason, IGNORED[reason]))
+
+    def _market_price(self, symbol: str, direction: int) -> Decimal:
+        return slipped(to_decimal(self.marks[symbol]), direction, self.terms.slippage_bps)
+
+    def _held_marks(self) -> dict[str, Decimal]:
+        return {symbol: to_decimal(self.marks[symbol]) for symbol in self.book.positions}

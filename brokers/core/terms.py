@@ -1,0 +1,74 @@
+"""The settings that decide how signals become fills."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+SIZINGS = ("percent", "signal")
+FILLS = ("next_open", "close")
+
+
+class InvalidSetting(ValueError):
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"{name} {cause}")
+        self.name = name
+        self.cause = cause
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    capital: Decimal = Decimal(10_000)
+    fee: Decimal = Decimal("0.001")
+    slippage_bps: Decimal = Decimal(5)
+    sizing: str = "percent"
+    size: Decimal = Decimal("0.95")
+    max_positions: int | None = None
+    fill: str = "next_open"
+    risk_free: Decimal = Decimal("0.02")
+    quantity_step: Decimal | None = None
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> "Terms":
+        """Check settings from a form, a flag or JSON. A missing or null one takes its default."""
+        given = {name: value for name, value in values.items() if value is not None}
+        return cls(**{name: _parse_setting(name, value) for name, value in given.items()})
+
+    def to_json(self) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in SETTING_NAMES}
+        return {
+            name: float(value) if isinstance(value, Decimal) else value
+            for name, value in values.items()
+        }
+
+
+SETTING_NAMES = tuple(field.name for field in fields(Terms))
+
+_CHOICES = {"sizing": SIZINGS, "fill": FILLS}
+_RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
+    "capital": (lambda n: 1e-8 <= n <= 1e15, "must be above 0 and at most 1e15"),
+    "fee": (lambda n: 0 <= n < 1, "must be a fraction from 0 to below 1 (0.001 is 0.1%)"),
+    "slippage_bps": (lambda n: 0 <= n < 10_000, "must be from 0 to below 10,000 basis points"),
+    "size": (lambda n: 0 < n <= 1, "must be a fraction above 0 and at most 1 (0.95 is 95%)"),
+    "max_positions": (lambda n: 1 <= n <= 10_000 and n % 1 == 0, "must be a whole number from 1"),
+    "risk_free": (lambda n: -1 < n < 1, "must be a fraction between -1 and 1 (0.02 is 2%)"),
+    "quantity_step": (lambda n: 1e-18 <= n <= 1e15, "must be above 0"),
+}
+
+
+def _parse_setting(name: str, value: Any) -> Any:
+    if name in _CHOICES:
+        if value not in _CHOICES[name]:
+            raise InvalidSetting(name, f"must be {' or '.join(_CHOICES[name])}, not {value!r}")
+        return value
+    if name not in _RANGES:
+        raise InvalidSetting(name, f"is not a setting; they are {', '.join(SETTING_NAMES)}")
+    try:
+        # Through a float, so that a setting is the same after it has been stored as JSON.
+        number = float(Decimal(str(value)))
+    except (InvalidOperation, ValueError):
+        raise InvalidSetting(name, f"must be a number, not {value!r}") from None
+    accepts, rule = _RANGES[name]
+    if not accepts(number):
+        raise InvalidSetting(name, f"{rule}, not {value}")
+    return int(number) if name == "max_positions" else Decimal(str(number))
