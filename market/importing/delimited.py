@@ -1,0 +1,171 @@
+"""Reads a text table in blocks, keeping each row's line number."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from market.core.series import PRICE_COLUMNS
+from market.importing import limits
+from market.importing.errors import PriceFileError, counted, quoted
+from market.importing.layout import find_layout, tidy_cells
+from market.importing.numbers import NULLS
+
+BLOCK_CHARACTERS = 2**21
+_SAMPLE_LINES = 200
+# With a decimal mark that never occurs, only whole numbers are converted.
+_NO_DECIMAL_MARK = "\x01"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows of equal width, one to a line, with no quoting."""
+
+    content: bytes
+    separator: str
+    positions: dict[str, int]
+    lines: NDArray[np.int32]
+
+    def cells(self, decimal_mark: str | None) -> dict[str, NDArray[Any]]:
+        """By role. A column of plain numbers comes as numbers, and any other as text."""
+        roles = sorted(self.positions, key=self.positions.__getitem__)
+        numeric = [role for role in roles if role in PRICE_COLUMNS]
+        frame = pd.read_csv(
+            io.BytesIO(self.content),
+            sep=self.separator,
+            header=None,
+            names=roles,
+            usecols=sorted(self.positions.values()),
+            dtype={role: object for role in roles if role not in numeric},
+            decimal=decimal_mark or _NO_DECIMAL_MARK,
+            quoting=csv.QUOTE_NONE,
+            keep_default_na=False,
+            na_values=dict.fromkeys(numeric, NULLS),
+            skip_blank_lines=False,
+            low_memory=False,
+        )
+        return {role: frame[role].to_numpy() for role in roles}
+
+
+class DelimitedTable:
+    def __init__(self, text: TextIO) -> None:
+        self._text = text
+        self._lines_read = 0
+        start = list(islice(self._lines(), limits.MAX_TITLE_LINES + _SAMPLE_LINES))
+        start[:1] = [line.lstrip("\ufeff") for line in start[:1]]
+        self.layout = find_layout(start)
+        self._sample_text = "".join(start[self.layout.lines_before_data :])
+        text.seek(0)
+        for _ in range(self.layout.lines_before_data):
+            text.readline()
+        self._lines_read = self.layout.lines_before_data
+
+    @property
+    def points_are_decimal(self) -> bool:
+        """Whether the layout is one that is never written with points between thousands."""
+        layout, position = self.layout, self.layout.columns.positions["open"]
+        is_metatrader = layout.header[position] == "<OPEN>"
+        is_quoted = any(
+            f'"{row[position]}"' in self._sample_text for row in layout.sample if row[position]
+        )
+        return is_metatrader or (layout.separator == "," and not is_quoted)
+
+    def blocks(self) -> Iterator[Block]:
+        while text := self._text.read(BLOCK_CHARACTERS):
+            text += self._text.readline(limits.MAX_LINE_LENGTH)
+            if not text.endswith("\n"):
+                if self._text.read(1):
+                    raise _line_too_long(self._lines_read + text.count("\n") + 1)
+                text += "\n"
+            # pandas would end a cell at a NUL, and so read "12\x003" as 12.
+            text = text.replace("\0", "\ufffd")
+            block = self._regular_block(text) or self._tidied_block(text)
+            if len(block.lines):
+                yield block
+
+    def _lines(self) -> Iterator[str]:
+        while line := self._text.readline(limits.MAX_LINE_LENGTH):
+            self._lines_read += 1
+            if len(line) == limits.MAX_LINE_LENGTH:
+                raise _line_too_long(self._lines_read)
+            yield line
+
+    def _regular_block(self, text: str) -> Block | None:
+        """The quick way, for text that needs no tidying. pandas would hide a ragged row."""
+        layout = self.layout
+        positions = layout.columns.positions
+        repeats_header = layout.header[positions["open"]] + layout.separator in text
+        if '"' in text or layout.separator == " " or repeats_header:
+            return None
+        content = text.encode()
+        characters = np.frombuffer(content, np.uint8)
+        is_end = characters == ord("\n")
+        marks = characters[np.flatnonzero(is_end | (characters == ord(layout.separator)))]
+        width, rows = len(layout.header), int(np.count_nonzero(is_end))
+        if len(marks) != rows * width or (marks[width - 1 :: width] != ord("\n")).any():
+            return None
+        lines = np.arange(1, rows + 1, dtype=np.int32) + self._lines_read
+        self._lines_read += rows
+        return Block(content, layout.separator, positions, lines)
+
+    def _tidied_block(self, text: str) -> Block:
+        positions = self.layout.columns.positions
+        rows, lines = [], []
+        for line, row in self._rows(text):
+            if any(row) and row != self.layout.header:
+                if len(row) != len(self.layout.header):
+                    row = self._fitted(row, line)
+                rows.append("\t".join([row[at] for at in positions.values()]))
+                lines.append(line)
+        renumbered = {role: position for position, role in enumerate(positions)}
+        return Block("\n".join(rows).encode(), "\t", renumbered, np.array(lines, np.int32))
+
+    def _rows(self, text: str) -> Iterator[tuple[int, list[str]]]:
+        first_line = line = self._lines_read + 1
+        line_count = text.count("\n")
+        self._lines_read += line_count
+        # A quoted cell may run on past the end of the block.
+        reader = csv.reader(
+            chain(io.StringIO(text), self._lines()),
+            delimiter=self.layout.separator,
+            skipinitialspace=True,
+            strict=True,
+        )
+        try:
+            while reader.line_num < line_count:
+                yield line, tidy_cells(next(reader))
+                line = first_line + reader.line_num
+        except csv.Error as error:
+            raise PriceFileError(
+                f"Line {line}: a quotation mark is unclosed or out of place, or a cell is too "
+                "long. Correct the line or remove it."
+            ) from error
+
+    def _fitted(self, row: list[str], line: int) -> list[str]:
+        """Spreadsheets add and drop empty cells at the end of a row; notes fill only one."""
+        width = len(self.layout.header)
+        needed = max(self.layout.columns.positions.values()) + 1
+        if not any(row[width:]) and (len(row) >= needed or not any(row[1:])):
+            return row + [""] * (needed - len(row))
+        fix = (
+            "Put quotes around any value that contains the separator."
+            if len(row) > width
+            else "Complete the line or remove it."
+        )
+        raise PriceFileError(
+            f"Line {line}: {quoted(self.layout.separator.join(row))} has "
+            f"{counted(len(row), 'cell')}, but the header has {width}. {fix}"
+        )
+
+
+def _line_too_long(line: int) -> PriceFileError:
+    return PriceFileError(
+        f"Line {line} is longer than {limits.MAX_LINE_LENGTH:,} characters. "
+        "Save the prices as CSV, with one bar to a line."
+    )
