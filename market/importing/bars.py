@@ -82,21 +82,22 @@ def _read_blocks(
         values = numbers.read({role: cells[role] for role in roles}, block.lines)
         priced = ~np.logical_and.reduce([np.isnan(values[role]) for role in PRICES])
         for row in np.flatnonzero(~priced):
-            if label := cells["time"][row].strip():
+            if label := cells["time"][row].decode(errors="replace").strip():
                 dropped += 1
                 first_dropped = first_dropped or f"{quoted(label)} on line {block.lines[row]}"
         if not priced.any():
             continue
-        lines, times = block.lines[priced], cells["time"][priced]
+        rows = slice(None) if priced.all() else priced
+        lines, times = block.lines[rows], cells["time"][rows]
         count += len(lines)
         if count > limits.MAX_BARS:
             raise too_many_rows()
-        dates.add(times + " " + cells["clock"][priced] if "clock" in cells else times, lines)
+        dates.add(times + b" " + cells["clock"][rows] if "clock" in cells else times, lines)
         if "symbol" in cells:
-            symbols.add(cells["symbol"][priced], lines)
+            symbols.add(cells["symbol"][rows], lines)
         blocks["line"].append(lines)
         for role in roles:
-            blocks[role].append(values[role][priced])
+            blocks[role].append(values[role][rows])
     if not count:
         raise PriceFileError("The file has a header but no prices. Export the prices again.")
     if dropped:

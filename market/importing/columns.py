@@ -160,14 +160,15 @@ class _Header:
             if self._names[0] in ("", "unnamed0", "index"):
                 return {"time": 0}
             raise self._missing("Date")
-        if len(dates) > 1:
+        times = {"time": dates[0]}
+        if clocks and not re.search(r":|\d{9}", self._first_cell(dates[0])):
+            times["clock"] = clocks[0]
+        if unused := [at for at in dates + clocks if at not in times.values()]:
             self._warnings.append(
                 f"Times come from {quoted(self._headings[dates[0]])}, "
-                f"not from {quoted(self._headings[dates[1]])}."
+                f"not from {quoted(self._headings[unused[0]])}."
             )
-        if clocks and not re.search(r":|\d{9}", self._first_cell(dates[0])):
-            return {"time": dates[0], "clock": clocks[0]}
-        return {"time": dates[0]}
+        return times
 
     def _zone_heading(self, time_headings: list[str]) -> str | None:
         for heading in time_headings:

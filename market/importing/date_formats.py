@@ -9,13 +9,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from market.core.times import MICROSECONDS_PER_DAY, MICROSECONDS_PER_SECOND
+from market.core.times import MICROSECONDS_PER_DAY, MICROSECONDS_PER_SECOND, from_datetime
+from market.importing.limits import MAX_TIME_BYTES
 
 # Marks a cell that is no real time in a given order.
 INVALID = np.iinfo(np.int64).min
@@ -65,7 +64,8 @@ _RUN_TOGETHER = re.compile(
 _EPOCH = re.compile(r"\s*(?P<count>0+)(?:\.(?P<fraction>0{1,9}))?\s*")
 # Nanoseconds in an epoch's unit, by its number of digits. This covers 1973 onwards.
 _EPOCH_UNITS = {9: 10**9, 10: 10**9, 12: 10**6, 13: 10**6, 15: 1000, 16: 1000, 18: 1, 19: 1}
-_DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_NO_BREAK_SPACES = ("\xa0".encode(), "\u202f".encode())
 
 
 @dataclass(frozen=True)
@@ -77,31 +77,46 @@ class Times:
     has_short_year: bool = False
 
 
-def parse_times(cells: NDArray[Any]) -> Iterator[tuple[NDArray[np.intp], Times | None]]:
+def parse_times(cells: NDArray[np.bytes_]) -> Iterator[tuple[NDArray[np.intp], Times | None]]:
     """The rows of each shape with their times, or with None if it is not a known form."""
-    shapes = "\n".join(cells.tolist()).translate(_DIGITS_TO_ZERO).split("\n")
-    codes, distinct = pd.factorize(np.array(shapes, object))
-    for code, shape in enumerate(distinct):
+    cells = cells.astype(f"S{max(1, np.strings.str_len(cells).max())}")
+    characters = cells.view(np.uint8).reshape(len(cells), -1)
+    shapes = np.frombuffer(cells.tobytes().translate(_DIGITS_TO_ZERO), cells.dtype)
+    if shapes.tobytes() == shapes[:1].tobytes() * len(shapes):
+        yield np.arange(len(cells)), _parse_shape(shapes[0], characters)
+        return
+    distinct, first_rows, codes = np.unique(shapes, return_index=True, return_inverse=True)
+    for code in first_rows.argsort():
         rows = np.flatnonzero(codes == code)
-        yield rows, _parse_shape(shape, cells[rows])
+        yield rows, _parse_shape(distinct[code], characters[rows])
 
 
-def _parse_shape(shape: str, cells: NDArray[Any]) -> Times | None:
-    text = "".join(cells.tolist()).encode("ascii", "replace")
-    characters = np.frombuffer(text, np.uint8).reshape(len(cells), len(shape))
-    # Letter by letter, so that positions in the shape stay those in the cell.
-    shape = "".join(letter.lower()[0] for letter in shape)
+def _parse_shape(encoded: bytes, characters: NDArray[np.uint8]) -> Times | None:
+    if len(encoded) >= MAX_TIME_BYTES:
+        return None
+    # Byte for byte, so that positions in the shape stay those in the cell.
+    for space in _NO_BREAK_SPACES:
+        encoded = encoded.replace(space, b" " * len(space))
+    shape = encoded.lower().decode("ascii", "replace")
     for pattern in _WRITTEN:
         if match := pattern.fullmatch(shape):
             return _Fields(match, characters).written()
-    epoch = _EPOCH.fullmatch(shape)
-    is_epoch = epoch is not None and len(epoch["count"]) in _EPOCH_UNITS
-    if match := _RUN_TOGETHER.fullmatch(shape):
-        times = _Fields(match, characters).written()
-        # 202401020930 is as long as an epoch, but true epochs seldom spell a date.
-        if not is_epoch or np.mean(times.by_order["ymd"] != INVALID) > 0.5:
-            return times
-    return _Fields(epoch, characters).epoch() if epoch and is_epoch else None
+    return _parse_digits(shape, characters)
+
+
+def _parse_digits(shape: str, characters: NDArray[np.uint8]) -> Times | None:
+    """An epoch, or a date and time run together, which can be just as long."""
+    match = _RUN_TOGETHER.fullmatch(shape)
+    spelled = _Fields(match, characters).written() if match else None
+    match = _EPOCH.fullmatch(shape)
+    if match is None or len(match["count"]) not in _EPOCH_UNITS:
+        return spelled
+    epoch = _Fields(match, characters).epoch()
+    if spelled is None or np.mean(spelled.by_order["ymd"] != INVALID) <= 0.5:
+        return epoch
+    # A short run of epoch seconds can spell dates by chance, but it cannot lie in the future.
+    is_past = epoch.by_order["ymd"].max() <= from_datetime(datetime.now(UTC))
+    return epoch if len(match["count"]) == 10 and is_past else spelled
 
 
 class _Fields:

@@ -1,7 +1,6 @@
 """Reads a whole column of times, and settles the order of day and month from all of it."""
 
 import re
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +26,9 @@ class DateReader:
         self._differences: dict[tuple[str, str], _Example] = {}
         self._short_year: _Example | None = None
 
-    def add(self, cells: NDArray[Any], lines: NDArray[np.int32]) -> None:
+    def add(self, cells: NDArray[np.bytes_], lines: NDArray[np.int32]) -> None:
         def example(row: int | np.intp) -> _Example:
-            return int(lines[row]), cells[row]
+            return int(lines[row]), cells[row].decode(errors="replace")
 
         by_order = {order: np.empty(len(cells), np.int64) for order in self._blocks}
         has_zone = np.empty(len(cells), np.bool_)
@@ -113,5 +112,6 @@ def _not_a_time(example: _Example) -> PriceFileError:
     )
     return PriceFileError(
         f"Line {line}: {quoted(cell)} {fault}. "
-        "Write it like 2024-01-31, 2024-01-31 09:30 or 2024-01-31T09:30:00-05:00."
+        "Write it like 2024-01-31, 2024-01-31 09:30 or 2024-01-31T09:30:00-05:00, "
+        "or remove the line."
     )

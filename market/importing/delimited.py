@@ -17,10 +17,13 @@ from market.importing.errors import PriceFileError, counted, quoted
 from market.importing.layout import find_layout, tidy_cells
 from market.importing.numbers import NULLS
 
-BLOCK_CHARACTERS = 2**21
+BLOCK_CHARACTERS = 2**22
 _SAMPLE_LINES = 200
 # With a decimal mark that never occurs, only whole numbers are converted.
 _NO_DECIMAL_MARK = "\x01"
+# Making a Python string of every time would double the cost of reading.
+_TIME_TYPE = f"S{limits.MAX_TIME_BYTES}"
+_TEXT_TYPES = {"time": _TIME_TYPE, "clock": _TIME_TYPE, "symbol": "object"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Block:
     lines: NDArray[np.int32]
 
     def cells(self, decimal_mark: str | None) -> dict[str, NDArray[Any]]:
-        """By role. A column of plain numbers comes as numbers, and any other as text."""
+        """By role. Times come as bytes, columns of plain numbers as numbers, the rest as text."""
         roles = sorted(self.positions, key=self.positions.__getitem__)
         numeric = [role for role in roles if role in PRICE_COLUMNS]
         frame = pd.read_csv(
@@ -42,7 +45,7 @@ class Block:
             header=None,
             names=roles,
             usecols=sorted(self.positions.values()),
-            dtype={role: object for role in roles if role not in numeric},
+            dtype={role: _TEXT_TYPES[role] for role in roles if role not in numeric},
             decimal=decimal_mark or _NO_DECIMAL_MARK,
             quoting=csv.QUOTE_NONE,
             keep_default_na=False,
@@ -50,7 +53,7 @@ class Block:
             skip_blank_lines=False,
             low_memory=False,
         )
-        return {role: frame[role].to_numpy() for role in roles}
+        return {role: frame[role].to_numpy(_TEXT_TYPES.get(role)) for role in roles}
 
 
 class DelimitedTable:
@@ -104,23 +107,25 @@ class DelimitedTable:
         if '"' in text or layout.separator == " " or repeats_header:
             return None
         content = text.encode()
-        characters = np.frombuffer(content, np.uint8)
-        is_end = characters == ord("\n")
-        marks = characters[np.flatnonzero(is_end | (characters == ord(layout.separator)))]
-        width, rows = len(layout.header), int(np.count_nonzero(is_end))
-        if len(marks) != rows * width or (marks[width - 1 :: width] != ord("\n")).any():
+        row_marks = f"{layout.separator * (len(layout.header) - 1)}\n".encode()
+        marks = content.translate(None, bytes(set(range(256)) - set(row_marks)))
+        rows = len(marks) // len(row_marks)
+        if marks != row_marks * rows:
             return None
         lines = np.arange(1, rows + 1, dtype=np.int32) + self._lines_read
         self._lines_read += rows
         return Block(content, layout.separator, positions, lines)
 
     def _tidied_block(self, text: str) -> Block:
-        positions = self.layout.columns.positions
+        positions, width = self.layout.columns.positions, len(self.layout.header)
         rows, lines = [], []
         for line, row in self._rows(text):
             if any(row) and row != self.layout.header:
-                if len(row) != len(self.layout.header):
-                    row = self._fitted(row, line)
+                if not any(row[1:]):
+                    # A note. As a time without prices, it is left out with a warning.
+                    row = [row[0] if at == positions["time"] else "" for at in range(width)]
+                elif len(row) != width:
+                    self._check_width(row, line)
                 rows.append("\t".join([row[at] for at in positions.values()]))
                 lines.append(line)
         renumbered = {role: position for position, role in enumerate(positions)}
@@ -147,12 +152,12 @@ class DelimitedTable:
                 "long. Correct the line or remove it."
             ) from error
 
-    def _fitted(self, row: list[str], line: int) -> list[str]:
-        """Spreadsheets add and drop empty cells at the end of a row; notes fill only one."""
+    def _check_width(self, row: list[str], line: int) -> None:
+        """Spreadsheets add and drop empty cells at the end of a row, which is harmless."""
         width = len(self.layout.header)
         needed = max(self.layout.columns.positions.values()) + 1
-        if not any(row[width:]) and (len(row) >= needed or not any(row[1:])):
-            return row + [""] * (needed - len(row))
+        if not any(row[width:]) and len(row) >= needed:
+            return
         fix = (
             "Put quotes around any value that contains the separator."
             if len(row) > width
