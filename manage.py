@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run a Tradehelm command from a checkout, making its virtual environment first if need be.
 
-Only the standard library is available here, and old Pythons must be able to parse the file.
+Only the standard library is available here, and any Python 3 must be able to parse the file.
 """
 
 import sys

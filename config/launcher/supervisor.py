@@ -21,6 +21,7 @@ FIRST_RESTART_DELAY_SECONDS = 0.5
 LONGEST_RESTART_DELAY_SECONDS = 30
 STEADY_AFTER_SECONDS = 30
 SURVEY_INTERVAL_SECONDS = 1
+SLOW_START_SECONDS = 30
 LEFTOVER_GRACE_SECONDS = 3
 KILL_WAIT_SECONDS = 10
 
@@ -113,6 +114,7 @@ class Supervisor:
     def wait_until(self, is_ready: Callable[[], bool], *, seconds: float, failure: str) -> None:
         """A child that dies during start-up would die again, so it is reported, not restarted."""
         deadline = time.monotonic() + seconds
+        reassure_at = time.monotonic() + SLOW_START_SECONDS
         while not is_ready():
             for child in self._children:
                 if ending := child.ending():
@@ -123,6 +125,9 @@ class Supervisor:
                 raise CommandFailed(
                     f"{failure} within {seconds:g} s. See the logs in {self.home.folder('logs')}"
                 )
+            if time.monotonic() > reassure_at:
+                reassure_at = deadline
+                say(f"Still starting. The logs in {self.home.folder('logs')} may say why.")
             self._pause(0.05)
 
     def keep_alive(self) -> NoReturn:

@@ -18,7 +18,7 @@ from config.launcher.signals import interrupt_on_stop_signals
 from config.launcher.supervisor import Child, supervising
 from config.launcher.terminal import say
 
-HEALTHY_WITHIN_SECONDS = 180
+HEALTHY_WITHIN_SECONDS = 120
 
 
 def main(argv: list[str]) -> int:
