@@ -22,7 +22,7 @@ _latest: dict[tuple[int, int], _Averages] = {}
 
 
 def rsi(prices: Sequence[float], period: int = 14) -> float | None:
-    """Wilder's relative strength index, from 0 to 100. Prices that never moved give 0."""
+    """Wilder's relative strength index, from 0 to 100. Prices that never moved give 50."""
     period = checked_period(period)
     if len(prices) <= period:
         return None
@@ -43,7 +43,7 @@ def rsi(prices: Sequence[float], period: int = 14) -> float | None:
         del _latest[next(iter(_latest))]
     if math.isfinite(gain + loss):
         _latest[key] = _Averages(window, gain, loss)
-    return 100 * gain / (gain + loss) if gain + loss else 0.0
+    return 100 * gain / (gain + loss) if gain + loss else 50.0
 
 
 def _bars_to_forget(period: int) -> int:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -24,8 +25,8 @@ NOT_INHERITED = {
     "REDIS_URL",
     "SECRET_KEY",
     "DJANGO_SETTINGS_MODULE",
-    "DJANGO_ALLOW_ASYNC_UNSAFE",
     "TRADEHELM_DATABASE_ROLE",
+    "TRADEHELM_DATABASE_POOL",
     "TRADEHELM_SITE_URL",
 }
 
@@ -130,6 +131,15 @@ class Stack:
 
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
+
+    def sandboxes(self):
+        """The processes that hold agents' code."""
+        found = []
+        for process in self.descendants():
+            with suppress(psutil.Error):
+                if any(word.endswith("guest/start.py") for word in process.cmdline()):
+                    found.append(process)
+        return found
 
     def run(self, *arguments):
         """Run another command on the same home."""

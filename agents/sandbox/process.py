@@ -1,12 +1,15 @@
 """The guest process and its pipes. No wait here is unbounded, whatever the guest does."""
 
+import fcntl
 import json
 import os
 import select
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from agents.sandbox.errors import AgentError, SandboxUnavailable
@@ -17,6 +20,7 @@ from agents.sandbox.output import Output
 
 _MAX_REPLY_BYTES = 10_000_000
 _READ_BYTES = 1 << 16
+_WIDE_PIPE_BYTES = 1 << 20
 _POLL_MILLISECONDS = 200
 # The guest notices its own deadline first, and can then name the line that it was on.
 _GRACE_SECONDS = 2
@@ -39,6 +43,7 @@ class GuestProcess:
         self._while_waiting = while_waiting
         self._unsent = memoryview(b"")
         self._received = bytearray()
+        self._widened = False
         guest_requests, self._requests = os.pipe()
         self._replies, guest_replies = os.pipe()
         self._printed, guest_printed = os.pipe()
@@ -71,6 +76,8 @@ class GuestProcess:
         return self._process.pid
 
     def send(self, message: dict[str, Any], blob: bytes = b"") -> None:
+        if blob and not self._widened:
+            self._widen_request_pipe()
         self._unsent = memoryview(frame(message, blob))
         self._write()
         if self._unsent:
@@ -111,6 +118,13 @@ class GuestProcess:
                 cause = self.output.text().strip().rpartition("\n")[2] or error.message
                 raise SandboxUnavailable(f"The sandbox could not start: {cause}") from None
             raise
+
+    def _widen_request_pipe(self) -> None:
+        """So that a whole block fits, and the guest can start on it while the host is busy."""
+        self._widened = True
+        if sys.platform == "linux":
+            with suppress(PermissionError):
+                fcntl.fcntl(self._requests, fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
 
     def _exchange(self, ready: list[tuple[int, int]]) -> None:
         for descriptor, _ in ready:

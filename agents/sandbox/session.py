@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from agents.sandbox.errors import AgentError
 from agents.sandbox.guest.wire import MAX_STATE_BYTES
@@ -15,6 +15,17 @@ from brokers.core.intents import SIGNAL_KEYS, Intent, MalformedSignal, parse_sig
 
 _OUTPUT_BYTES_PER_BAR = 1_000
 _MAX_UNKNOWN_KEYS = 10
+_MAX_KNOWN_INTENTS = 16
+
+
+class AgentBar(NamedTuple):
+    timestamp: str
+    open: float
+    high: float
+    low: float
+    close: float
+    volume: float
+    symbol: str
 
 
 @dataclass
@@ -41,6 +52,8 @@ class AgentSession:
     ) -> None:
         self.unknown_keys: set[str] = set()
         self._limits = limits
+        self._asked = (0, 0)
+        self._known_intents: dict[str, Intent] = {}
         self._guest = GuestProcess(isolation or host_isolation(), limits, while_waiting)
 
     def __enter__(self) -> Self:
@@ -68,30 +81,39 @@ class AgentSession:
         self, code: str, context: dict[str, Any], shadow: dict[str, Any] | None = None
     ) -> None:
         """Load the code and call `initialize`. Blocks need `shadow` to give the agent its fills."""
+        limits = self._limits
         request = {"do": "start", "code": code, "context": context, "shadow": shadow}
-        request["memory_mb"] = self._limits.memory_mb  # type: ignore[assignment]
-        if error := self._ask(request, b"", 0, self._limits.start_seconds).error:
+        self._ask({**request, "memory_mb": limits.memory_mb}, b"", 0, limits.start_seconds)
+        if error := self.answer().error:
             raise error.at("While starting")
 
     def step(
         self,
-        bars: Sequence[dict[str, Any]],
+        bars: Sequence[AgentBar],
         callbacks: Sequence[tuple[str, dict[str, Any]]] = (),
         *,
         snapshot: bool = False,
     ) -> Answer:
         """The sealed transport: the bars of one timestamp, and nothing later."""
         request = {"do": "step", "bars": bars, "callbacks": callbacks, "snapshot": snapshot}
-        return self._ask(request, b"", len(bars), self._limits.call_seconds)
+        self._ask(request, b"", len(bars), self._limits.call_seconds)
+        return self.answer()
 
-    def block(self, timestamps: list[str], columns: bytes, *, snapshot: bool = False) -> Answer:
-        """The fast transport. `columns` are time, symbol's index, open, high, low, close, volume."""
-        request = {"do": "block", "timestamps": " ".join(timestamps), "snapshot": snapshot}
-        return self._ask(request, columns, len(timestamps), self._limits.call_seconds)
+    def send_block(self, count: int, packed: bytes, *, snapshot: bool = False) -> None:
+        """The fast transport. The agent works on it until `answer` is called.
 
-    def _ask(self, request: dict[str, Any], blob: bytes, rows: int, seconds: float) -> Answer:
+        `packed` holds columns of times, symbol indexes and OHLCV, then the timestamps as text.
+        """
+        request = {"do": "block", "count": count, "snapshot": snapshot}
+        self._ask(request, packed, count, self._limits.call_seconds)
+
+    def _ask(self, request: dict[str, Any], blob: bytes, rows: int, seconds: int) -> None:
         self._guest.output_allowance += rows * _OUTPUT_BYTES_PER_BAR
         self._guest.send({**request, "seconds": seconds}, blob)
+        self._asked = (rows, seconds)
+
+    def answer(self) -> Answer:
+        rows, seconds = self._asked
         answer = Answer()
         try:
             # Each progress reply renews the deadline, so there may be only one for each bar.
@@ -125,6 +147,15 @@ class AgentSession:
         return bool(reply.get("finished"))
 
     def _intent(self, signal: Any) -> Intent:
+        # Agents repeat themselves, and checking a signal costs more than recognising one.
+        text = repr(signal)
+        if text not in self._known_intents:
+            if len(self._known_intents) >= _MAX_KNOWN_INTENTS:
+                self._known_intents.clear()
+            self._known_intents[text] = self._checked_intent(signal)
+        return self._known_intents[text]
+
+    def _checked_intent(self, signal: Any) -> Intent:
         try:
             intent = parse_signal(signal)
         except MalformedSignal as error:

@@ -2,7 +2,7 @@ from augy_indicators import sma
 
 
 class Agent:
-    """Buys when the fast average crosses above the slow one, and sells when it crosses back."""
+    """Holds from when the fast average rises above the slow one until it falls back."""
 
     def initialize(self, context: dict) -> None:
         self.fast_period = context["params"].get("fast", 10)

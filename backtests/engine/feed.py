@@ -1,18 +1,27 @@
 """Several symbols' bars on one timeline. A step is one timestamp."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.sandbox.session import AgentBar
 from brokers.core.fills import Bar
 from market.core.series import PRICE_COLUMNS, Series
 from market.core.times import MICROSECONDS_PER_SECOND, iso_time
 
+_TWO_DIGITS = np.array([b"%02d" % number for number in range(60)])
+_ISO_TIME = np.dtype(
+    {
+        "names": ["date", "t", "hour", "colon", "minute", "colon2", "second", "zone"],
+        "formats": ["S10", "S1", "S2", "S1", "S2", "S1", "S2", "S7"],
+    }
+)
+
 
 class Track:
-    """One symbol at every step. Where it has no bar, prices are NaN and `mark` is its last close."""
+    """One symbol at every step. Without a bar, prices are NaN and `mark` is the last close."""
 
     def __init__(self, series: Series, times: NDArray[np.int64]) -> None:
         self.symbol = series.symbol
@@ -27,7 +36,16 @@ class Track:
             latest = np.searchsorted(series.time, times, side="right") - 1
             self.mark = series.close[np.maximum(latest, 0)]
         self.columns: list[NDArray[np.float64]] = columns
-        self.open, self.high, self.low, self.close, _ = columns
+        self.open, self.high, self.low, self.close, self.volume = columns
+
+    # These count the open, because a file may hold a bar whose high and low do not contain it.
+    @cached_property
+    def lowest(self) -> NDArray[np.float64]:
+        return np.minimum(self.low, self.open) if (self.open < self.low).any() else self.low
+
+    @cached_property
+    def highest(self) -> NDArray[np.float64]:
+        return np.maximum(self.high, self.open) if (self.open > self.high).any() else self.high
 
 
 class Feed:
@@ -56,18 +74,10 @@ class Feed:
             if (close := track.close.item(step)) == close
         ]
 
-    def bar_dicts(self, step: int) -> list[dict[str, Any]]:
+    def agent_bars(self, step: int) -> list[AgentBar]:
         timestamp = iso_time(self.times.item(step))
         return [
-            {
-                "timestamp": timestamp,
-                "open": bar.open,
-                "high": bar.high,
-                "low": bar.low,
-                "close": bar.close,
-                "volume": self.tracks[bar.symbol].columns[-1].item(step),
-                "symbol": bar.symbol,
-            }
+            AgentBar(timestamp, *bar[1:], self.tracks[bar.symbol].volume.item(step), bar.symbol)
             for bar in self.bars(step)
         ]
 
@@ -76,34 +86,30 @@ class Block:
     """The bars of a run of steps, by time and then by symbol, packed for the sandbox."""
 
     def __init__(self, feed: Feed, start: int, stop: int) -> None:
+        self.stop = stop
         tracks = feed.tracks.values()
         prices = np.array([[column[start:stop] for column in track.columns] for track in tracks])
         offsets, self.owners = np.nonzero(~np.isnan(prices[:, 0]).T)
         self.steps = offsets + start
         times = feed.times[self.steps]
-        self.timestamps = _iso_times(times)
-        self.columns = b"".join(
-            part.tobytes()
-            for part in (times, self.owners.astype(np.int64), prices[self.owners, :, offsets].T)
-        )
+        table = prices[0] if len(tracks) == 1 else prices[self.owners, :, offsets].T
+        parts = (times, self.owners.astype(np.int64), table)
+        self.packed = b"".join([*(part.tobytes() for part in parts), _iso_times(times)])
+
+    def __len__(self) -> int:
+        return len(self.steps)
 
 
-def _iso_times(times: NDArray[np.int64]) -> list[str]:
-    if (times % MICROSECONDS_PER_SECOND).any():
-        return [iso_time(time) for time in times.tolist()]
-    # Formatting is slow, and few days and times of day are distinct.
-    days, seconds = np.divmod(times // MICROSECONDS_PER_SECOND, 86_400)
-    distinct_days, day_of = np.unique(days, return_inverse=True)
-    dates = np.datetime_as_string(distinct_days.astype("datetime64[D]")).tolist()
-    return [
-        dates[day] + (_CLOCKS.get(second) or _clock(second))
-        for day, second in zip(day_of.tolist(), seconds.tolist(), strict=True)
-    ]
-
-
-_CLOCKS: dict[int, str] = {}
-
-
-def _clock(second: int) -> str:
-    _CLOCKS[second] = f"T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}+00:00"
-    return _CLOCKS[second]
+def _iso_times(times: NDArray[np.int64]) -> bytes:
+    """Separated by spaces. Formatting each one would be slow, so dates and clocks are looked up."""
+    whole, fractions = np.divmod(times, MICROSECONDS_PER_SECOND)
+    if fractions.any():
+        return " ".join(map(iso_time, times.tolist())).encode()
+    days, seconds = np.divmod(whole, 86_400)
+    is_new_day = np.diff(days, prepend=days[0] - 1) > 0
+    text = np.empty(len(times), _ISO_TIME)
+    text["date"] = days[is_new_day].astype("datetime64[D]").astype("S10")[is_new_day.cumsum() - 1]
+    text["hour"], text["minute"] = _TWO_DIGITS[seconds // 3600], _TWO_DIGITS[seconds // 60 % 60]
+    text["second"] = _TWO_DIGITS[seconds % 60]
+    text["t"], text["colon"], text["colon2"], text["zone"] = b"T", b":", b":", b"+00:00 "
+    return text.tobytes()

@@ -28,23 +28,24 @@ class Replay:
         # The first step that has not closed.
         self.step = 0
         self._open_bars: list[Bar] | None = None
-        self._trades_before_step = 0
         self._last_steps = sorted(np.searchsorted(feed.times, [*feed.last_times.values()]).tolist())
 
     def signal(self, step: int, symbol: str, intent: Intent) -> None:
         """Hand over what the agent said at this step. Steps must come in order."""
         if intent.changes_nothing:
             return
-        self.close_before(step)
+        # A signal that waits for the next open changes nothing in its own bar.
+        fills_now = self.simulator.terms.fill == "close"
+        self.close_before(step if fills_now else step + 1)
         if not self.simulator.liquidated:
-            self.open()
+            if fills_now:
+                self.open()
             self.simulator.submit(self.feed.times.item(step), symbol, intent)
 
     def open(self) -> None:
         """Do all that comes before `on_bar` at the current step."""
         if self._open_bars is None:
             self._open_bars = self.feed.bars(self.step)
-            self._trades_before_step = len(self.simulator.trades)
             self.simulator.open_bars(self.feed.times.item(self.step), self._open_bars)
 
     def close_before(self, stop: int) -> None:
@@ -58,13 +59,12 @@ class Replay:
     def _close(self) -> None:
         self.open()
         simulator, step = self.simulator, self.step
+        self.exposed[step] = bool(simulator.book.positions)
         simulator.close_bars(self.feed.times.item(step), self._open_bars or ())
         equity = float(simulator.book.cash)
         for symbol, held in simulator.book.positions.items():
             equity += float(held.signed_quantity) * simulator.marks[symbol]
         self.equity[step] = equity
-        if simulator.book.positions or len(simulator.trades) > self._trades_before_step:
-            self.exposed[step] = True
         self._open_bars = None
         self.step += 1
 
@@ -77,11 +77,10 @@ class Replay:
             below, above = held.stop_loss, held.take_profit
             if held.direction != LONG:
                 below, above = above, below
-            # The open counts too: a file may hold a bar whose high and low do not contain it.
-            for prices in (track.low, track.open) if below is not None else ():
-                stop = _first(prices[start:stop] <= float(below or 0), start, stop)
-            for prices in (track.high, track.open) if above is not None else ():
-                stop = _first(prices[start:stop] >= float(above or 0), start, stop)
+            if below is not None:
+                stop = _first(track.lowest[start:stop] <= float(below), start, stop)
+            if above is not None:
+                stop = _first(track.highest[start:stop] >= float(above), start, stop)
         cash = float(simulator.book.cash)
         equity = self.equity[start:stop]
         equity[:] = cash

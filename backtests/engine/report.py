@@ -1,5 +1,6 @@
 """A result as JSON, in the one shape that the command line and REST share."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -8,12 +9,13 @@ from brokers.core.book import Trade
 from market.core.times import iso_time
 
 
-def trade_json(trade: Trade) -> dict[str, Any]:
-    values = {
+def plain_trade(trade: Trade, write_time: Callable[[int], Any] = iso_time) -> dict[str, Any]:
+    values: dict[str, Any] = {
         name: float(value) if isinstance(value, Decimal) else value
         for name, value in trade._asdict().items()
     }
-    return values | {name: iso_time(values[name]) for name in ("entry_time", "exit_time")}
+    times = {"entry_time": write_time(trade.entry_time), "exit_time": write_time(trade.exit_time)}
+    return values | times
 
 
 def result_json(result: Result) -> dict[str, Any]:
@@ -24,5 +26,5 @@ def result_json(result: Result) -> dict[str, Any]:
         "ignored": result.ignored,
         "final_state": result.final_state,
         "output": result.output,
-        "trades": [trade_json(trade) for trade in result.trades],
+        "trades": [plain_trade(trade) for trade in result.trades],
     }

@@ -82,9 +82,11 @@ class Pass:
         shadow = {"terms": job.terms.to_json(), "last_times": job.feed.last_times}
         with AgentSession(job.limits, self._check_in) as session:
             session.start(job.code, job.context, None if sealed else shadow)
-            while self.replay.step < self._steps and not self.replay.simulator.liquidated:
-                self._feed_step(session) if sealed else self._feed_block(session)
-                self._check_in()
+            if sealed:
+                while self.replay.step < self._steps and not self.replay.simulator.liquidated:
+                    self._feed_step(session)
+            else:
+                self._feed_blocks(session)
             if self.replay.simulator.liquidated and not self.ran_ahead:
                 self._keep_last_state(session)
             self.output, self.unknown_keys = session.output, session.unknown_keys
@@ -93,38 +95,59 @@ class Pass:
     def _feed_step(self, session: AgentSession) -> None:
         replay, step = self.replay, self.replay.step
         replay.open()
-        bars = replay.feed.bar_dicts(step)
+        bars = replay.feed.agent_bars(step)
         callbacks = [callback_for(event) for event in replay.simulator.take_events()]
         answer = session.step(bars, callbacks, snapshot=self._wants_snapshot(step + 1))
         if answer.error:
-            raise self._at_bar(answer.error, step, bars[answer.row]["symbol"])
+            raise self._at_bar(answer.error, step, bars[answer.row].symbol)
         for row, intent in answer.intents:
-            self._signal(Signal(step, bars[row]["symbol"], intent))
+            self._signal(step, bars[row].symbol, intent)
         replay.close_before(step + 1)
         self._keep_state(answer, step + 1)
+        self._check_in()
 
-    def _feed_block(self, session: AgentSession) -> None:
-        replay, start, symbols = self.replay, self.replay.step, self.replay.feed.symbols
+    def _feed_blocks(self, session: AgentSession) -> None:
+        """The agent works on each block while the one before it is replayed here."""
+        block = self._block_from(0)
+        self._send(session, block)
+        while block is not None and not self.replay.simulator.liquidated:
+            following = self._block_from(block.stop)
+            answer = session.answer()
+            if not answer.error:
+                self._send(session, following)
+            self._replay_block(block, answer)
+            self._check_in()
+            block = following
+        self.ran_ahead = self.replay.step < self._steps
+
+    def _block_from(self, start: int) -> Block | None:
+        feed = self.replay.feed
         next_snapshot = (start // self._snapshot_every + 1) * self._snapshot_every
-        stop = min(self._steps, next_snapshot, start + max(1, _BLOCK_BARS // len(symbols)))
-        block = Block(replay.feed, start, stop)
-        answer = session.block(block.timestamps, block.columns, snapshot=self._wants_snapshot(stop))
-        for row, intent in answer.intents:
-            self._signal(Signal(block.steps.item(row), symbols[block.owners.item(row)], intent))
-        failed_step = block.steps.item(answer.row)
-        replay.close_before(failed_step if answer.error else stop)
-        replay.simulator.events.clear()
-        if replay.simulator.liquidated and replay.step < stop:
-            self.ran_ahead = True
-        elif answer.error:
-            raise self._at_bar(answer.error, failed_step, symbols[block.owners.item(answer.row)])
-        else:
-            self._keep_state(answer, stop)
+        stop = min(self._steps, next_snapshot, start + max(1, _BLOCK_BARS // len(feed.symbols)))
+        return Block(feed, start, stop) if start < stop else None
 
-    def _signal(self, signal: Signal) -> None:
-        if signal.step < self._remembered and not signal.intent.changes_nothing:
-            self.signals.append(signal)
-        self.replay.signal(*signal)
+    def _send(self, session: AgentSession, block: Block | None) -> None:
+        if block is not None:
+            session.send_block(len(block), block.packed, snapshot=self._wants_snapshot(block.stop))
+
+    def _replay_block(self, block: Block, answer: Answer) -> None:
+        replay, symbols = self.replay, self.replay.feed.symbols
+        failed_step = block.steps.item(answer.row)
+        stop = failed_step if answer.error else block.stop
+        for row, intent in answer.intents:
+            if (step := block.steps.item(row)) < stop:
+                self._signal(step, symbols[block.owners.item(row)], intent)
+        replay.close_before(stop)
+        replay.simulator.events.clear()
+        if answer.error and not replay.simulator.liquidated:
+            raise self._at_bar(answer.error, failed_step, symbols[block.owners.item(answer.row)])
+        if replay.step == block.stop:
+            self._keep_state(answer, block.stop)
+
+    def _signal(self, step: int, symbol: str, intent: Intent) -> None:
+        if step < self._remembered and not intent.changes_nothing:
+            self.signals.append(Signal(step, symbol, intent))
+        self.replay.signal(step, symbol, intent)
 
     def _wants_snapshot(self, steps_done: int) -> bool:
         due = steps_done % self._snapshot_every == 0 and not self.snapshots_dropped

@@ -71,9 +71,10 @@ class Simulator:
 
     def can_be_ruined(self) -> bool:
         """Longs bought with cash keep equity above zero at any price."""
-        return self.book.cash <= 0 or any(
-            held.direction == SHORT for held in self.book.positions.values()
-        )
+        for held in self.book.positions.values():
+            if held.direction == SHORT:
+                return True
+        return self.book.cash <= ZERO
 
     def take_events(self) -> list[Fill | Refusal]:
         events, self.events = self.events, []

@@ -18,6 +18,13 @@ class StateTooLarge(Exception):
 
 
 def plain_signal(signal: Any) -> Any:
+    if type(signal) is dict and len(signal) <= _MAX_SIGNAL_KEYS:
+        for key, value in signal.items():
+            is_plain = type(value) is float or (type(value) is str and len(value) < 100)
+            if not is_plain or type(key) is not str or len(key) > 40:
+                break
+        else:
+            return signal.copy()
     if not isinstance(signal, Mapping):
         return _short(signal)
     # The keys that matter come first, however many others there are.

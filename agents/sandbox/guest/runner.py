@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -50,9 +50,9 @@ class Runner:
                 self._start(request)
             elif request["do"] == "step":
                 self._call_back(request["callbacks"])
-                self._feed(request["bars"])
+                self._feed((row, *bar) for row, bar in enumerate(request["bars"]))
             else:
-                self._feed_block(request["timestamps"].split(), memoryview(blob))
+                self._feed_block(request["count"], memoryview(blob))
             snapshot = self._snapshot() if request.get("snapshot") else {}
         except BaseException as error:
             self._reserve = b""
@@ -81,48 +81,47 @@ class Runner:
 
             self._shadow = Shadow(**request["shadow"])
 
-    def _feed_block(self, timestamps: list[str], blob: memoryview) -> None:
-        size = 8 * len(timestamps)
+    def _feed_block(self, count: int, blob: memoryview) -> None:
+        size = 8 * count
         times, owners = (blob[i * size : (i + 1) * size].cast("q") for i in range(2))
-        prices = (blob[i * size : (i + 1) * size].cast("d") for i in range(2, 7))
+        prices = [blob[i * size : (i + 1) * size].cast("d").tolist() for i in range(2, 7)]
+        timestamps = str(blob[7 * size :], "ascii").split()
         symbols = self._symbols
-        bars = [
-            {
-                "timestamp": timestamp,
-                "open": open_,
-                "high": high,
-                "low": low,
-                "close": close,
-                "volume": volume,
-                "symbol": symbols[owner],
-            }
-            for timestamp, owner, open_, high, low, close, volume in zip(
-                timestamps, owners, *prices, strict=True
-            )
-        ]
+        owned_by = symbols * count if len(symbols) == 1 else [symbols[owner] for owner in owners]
+        rows = zip(range(count), timestamps, *prices, owned_by, strict=True)
         if self._shadow is None:
-            self._feed(bars)
+            self._feed(rows)
             return
-        first = 0
-        for moment, same_moment in groupby(times):
-            together = bars[first : first + len(list(same_moment))]
-            self._row = first
-            self._call_back(self._shadow.advance(moment, together))
-            self._feed(together, first)
-            first += len(together)
+        for moment, same_moment in groupby(rows, lambda row: times[row[0]]):
+            together = list(same_moment)
+            self._row = together[0][0]
+            if callbacks := self._shadow.advance(moment, together):
+                self._call_back(callbacks)
+            self._feed(together)
 
-    def _feed(self, bars: list[dict[str, Any]], first: int = 0) -> None:
-        on_bar = self._agent.on_bar
-        for self._row, bar in enumerate(bars, first):
+    def _feed(self, rows: Iterable[Sequence[Any]]) -> None:
+        # This loop is most of a backtest's time, so it calls nothing but the agent on a hold.
+        on_bar, hold = self._agent.on_bar, _HOLD
+        for self._row, timestamp, open_, high, low, close, volume, symbol in rows:
             if self._report_due:
                 self._report()
-            result = on_bar(bar)
-            if result is None or (type(result) is dict and result == _HOLD):
+            result = on_bar(
+                {
+                    "timestamp": timestamp,
+                    "open": open_,
+                    "high": high,
+                    "low": low,
+                    "close": close,
+                    "volume": volume,
+                    "symbol": symbol,
+                }
+            )
+            if (type(result) is dict and result == hold) or result is None:
                 continue
             result = plain_signal(result)
             self._signals.append((self._row, result))
             if self._shadow is not None:
-                self._shadow.submit(self._row - first, result)
+                self._shadow.submit(symbol, result)
             if len(self._signals) >= _SIGNALS_PER_REPLY:
                 self._report_due = True
 

@@ -1,0 +1,27 @@
+"""Why an action refused. Pages and REST each turn these into their own replies."""
+
+
+class Refused(Exception):
+    status = 400
+
+
+class Invalid(Refused):
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(cause)
+        self.field = field
+
+
+class Forbidden(Refused):
+    status = 403
+
+
+class NotFound(Refused):
+    """Also for what exists in another workspace, so that nobody can tell the two apart."""
+
+    status = 404
+
+
+class Conflict(Refused):
+    """The present state forbids it."""
+
+    status = 409

@@ -1,0 +1,62 @@
+"""Tells PostgreSQL whose rows a transaction may see. Outside these scopes it sees none.
+
+The settings are local to the transaction, so a pooled connection carries none onward.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from uuid import UUID
+
+from django.db import connection, transaction
+
+WORKSPACE_SETTING = "tradehelm.workspace"
+CROSSING_SETTING = "tradehelm.crossing"
+
+
+class Crossing(StrEnum):
+    """Every reason for which code may read across workspaces."""
+
+    OWN_MEMBERSHIPS = "list the workspaces that a user belongs to"
+    SECRET_LOOKUP = "find the token or invitation that a secret belongs to"
+    SCHEDULER = "find work that is due"
+
+
+@contextmanager
+def workspace_scope(workspace_id: UUID | str) -> Iterator[None]:
+    """A transaction that reads and writes one workspace."""
+    with _transaction_with(WORKSPACE_SETTING, str(workspace_id)):
+        yield
+
+
+@contextmanager
+def across_workspaces(reason: Crossing) -> Iterator[None]:
+    """A transaction that reads every workspace. Writing still needs `workspace_scope`."""
+    with _transaction_with(CROSSING_SETTING, reason.name):
+        yield
+
+
+def enter_workspace(workspace_id: UUID) -> None:
+    """Scope the rest of a transaction that is already open, such as a request's."""
+    if not connection.in_atomic_block:
+        raise RuntimeError("a workspace can be entered only inside a transaction")
+    _swap(WORKSPACE_SETTING, str(workspace_id))
+
+
+@contextmanager
+def _transaction_with(setting: str, value: str) -> Iterator[None]:
+    nested = connection.in_atomic_block
+    with transaction.atomic():
+        previous = _swap(setting, value)
+        yield
+        # After an error, the rollback restores it.
+        if nested and previous != value and not connection.needs_rollback:
+            _swap(setting, previous)
+
+
+def _swap(setting: str, value: str) -> str:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT current_setting(%s, true), set_config(%s, %s, true)", [setting, setting, value]
+        )
+        return cursor.fetchone()[0] or ""

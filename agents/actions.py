@@ -1,0 +1,134 @@
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from accounts import audit
+from accounts.access import Actor, Permission
+from accounts.errors import Conflict, Invalid
+from accounts.events import announce
+from accounts.text import checked_json_object, checked_name, checked_text
+from agents.checks import checked_code, merged_settings, syntax_problem
+from agents.models import Agent, AgentStatus, AgentVersion
+from agents.starters import STARTERS
+
+_MAX_DESCRIPTION = 2_000
+
+
+@transaction.atomic
+def create_agent(
+    actor: Actor,
+    name: str,
+    *,
+    description: str = "",
+    code: str | None = None,
+    template: str | None = None,
+    params: Any = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Agent:
+    """From a template it is a draft until it is first saved."""
+    actor.require(Permission.TRADE)
+    if (code is None) == (template is None):
+        raise Invalid("code", "Give either code or a template.")
+    if template is not None and template not in STARTERS:
+        raise Invalid("template", f"Choose one of {', '.join(STARTERS)}.")
+    source = STARTERS[template].code if template else checked_code(code or "")
+    agent = Agent(
+        workspace_id=actor.workspace_id,
+        name=checked_name("name", name),
+        description=checked_text("description", description, _MAX_DESCRIPTION),
+        status=AgentStatus.DRAFT,
+        params=checked_json_object("params", {} if params is None else params),
+        settings=merged_settings({}, settings or {}),
+    )
+    if code is not None:
+        _set_error(agent, syntax_problem(source))
+    agent.save()
+    _add_version(actor, agent, source)
+    audit.record(actor, "agent.create", f"Created the agent {agent.name}", id=str(agent.id))
+    announce(actor.workspace_id, "agent", id=str(agent.id))
+    return agent
+
+
+@transaction.atomic
+def update_agent(
+    actor: Actor,
+    agent_id: UUID,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    code: str | None = None,
+    base_version: int | None = None,
+    params: Any = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Agent:
+    """Changed code becomes a new version. With `base_version`, it may not replace a later one."""
+    agent = Agent.objects.select_for_update(no_key=True).fetch(actor.workspace_id, agent_id)
+    actor.require(Permission.TRADE)
+    if name is not None:
+        agent.name = checked_name("name", name)
+    if description is not None:
+        agent.description = checked_text("description", description, _MAX_DESCRIPTION)
+    if params is not None:
+        agent.params = checked_json_object("params", params)
+    agent.settings = merged_settings(agent.settings, settings or {})
+    if code is not None:
+        _save_code(actor, agent, checked_code(code), base_version)
+    agent.save()
+    summary = f"Saved the agent {agent.name}, at version {agent.version}"
+    audit.record(actor, "agent.update", summary, id=str(agent.id))
+    announce(actor.workspace_id, "agent", id=str(agent.id))
+    return agent
+
+
+@transaction.atomic
+def delete_agent(actor: Actor, agent_id: UUID) -> None:
+    """Its versions and backtests go with it."""
+    agent = Agent.objects.select_for_update().fetch(actor.workspace_id, agent_id)
+    actor.require(Permission.TRADE)
+    audit.record(actor, "agent.delete", f"Deleted the agent {agent.name}", id=str(agent.id))
+    announce(actor.workspace_id, "agent", id=str(agent.id))
+    agent.delete()
+
+
+@transaction.atomic
+def note_outcome(version: AgentVersion, error_log: str) -> None:
+    """A run of the current code shows that the agent fails, or that it no longer does."""
+    agent = (
+        Agent.objects.select_for_update(no_key=True)
+        .filter(pk=version.agent_id, version=version.number)
+        .first()
+    )
+    if agent and (error_log or agent.status == AgentStatus.ERROR):
+        _set_error(agent, error_log)
+        agent.save(update_fields=["status", "error_log"])
+        announce(agent.workspace_id, "agent", id=str(agent.id))
+
+
+def _save_code(actor: Actor, agent: Agent, code: str, base_version: int | None) -> None:
+    if code != agent.current_version.code:
+        if base_version not in (None, agent.version):
+            raise Conflict(
+                f"Version {agent.version} was saved while you edited version {base_version}."
+            )
+        agent.version += 1
+        _add_version(actor, agent, code)
+    elif agent.status != AgentStatus.DRAFT:
+        return
+    _set_error(agent, syntax_problem(code))
+
+
+def _add_version(actor: Actor, agent: Agent, code: str) -> None:
+    agent.current_version = AgentVersion.objects.create(
+        workspace_id=agent.workspace_id,
+        agent=agent,
+        number=agent.version,
+        code=code,
+        author=actor.user,
+    )
+
+
+def _set_error(agent: Agent, log: str) -> None:
+    agent.status = AgentStatus.ERROR if log else AgentStatus.READY
+    agent.error_log = log

@@ -1,0 +1,74 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from accounts.api.serializers import Body, Reply
+from agents.checks import checked_terms
+from agents.models import Agent, AgentKind
+from agents.starters import STARTERS
+from brokers.core.terms import FILLS, SETTING_NAMES, SIZINGS
+
+_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+
+
+class NumberField(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class SettingsFields(serializers.Serializer):
+    capital = NumberField(help_text="10,000 by default.", **_OPTIONAL)
+    fee = NumberField(help_text="Of notional, on every fill. 0.001 by default.", **_OPTIONAL)
+    slippage_bps = NumberField(help_text="5 by default.", **_OPTIONAL)
+    sizing = serializers.ChoiceField(SIZINGS, **_OPTIONAL)
+    size = NumberField(help_text="Of the available capital. 0.95 by default.", **_OPTIONAL)
+    max_positions = serializers.IntegerField(**_OPTIONAL)
+    fill = serializers.ChoiceField(FILLS, **_OPTIONAL)
+    risk_free = NumberField(help_text="A year. 0.02 by default.", **_OPTIONAL)
+    quantity_step = NumberField(help_text="Units are fractional without one.", **_OPTIONAL)
+
+
+def take_settings(body: dict[str, Any]) -> dict[str, Any]:
+    return {name: body.pop(name) for name in SETTING_NAMES if name in body}
+
+
+class _AgentFields(SettingsFields, Body):
+    name = serializers.CharField()
+    description = serializers.CharField(required=False, allow_blank=True)
+    code = serializers.CharField(required=False, trim_whitespace=False)
+    params = serializers.DictField(required=False, help_text='Arrives in `context["params"]`.')
+
+
+class NewAgentSerializer(_AgentFields):
+    kind = serializers.ChoiceField(AgentKind.choices, required=False)
+    template = serializers.ChoiceField(list(STARTERS), required=False, help_text="Instead of code.")
+
+
+class AgentChangeSerializer(_AgentFields):
+    base_version = serializers.IntegerField(
+        required=False, help_text="The version that you edited. A later one makes this a 409."
+    )
+
+
+class AgentSummarySerializer(SettingsFields, Reply):
+    params = serializers.DictField()
+
+    class Meta:
+        model = Agent
+        fields = [
+            *("id", "kind", "name", "description", "status", "error_log", "version", "params"),
+            *SETTING_NAMES,
+            *("created_at", "updated_at"),
+        ]
+
+    def to_representation(self, instance: Agent) -> dict[str, Any]:
+        return super().to_representation(instance) | checked_terms(instance.settings).to_json()
+
+
+class AgentSerializer(AgentSummarySerializer):
+    code = serializers.CharField(source="current_version.code")
+
+    class Meta(AgentSummarySerializer.Meta):
+        fields = [*AgentSummarySerializer.Meta.fields, "code"]

@@ -1,0 +1,127 @@
+"""What a worker does with a queued backtest."""
+
+import logging
+import zlib
+from itertools import islice
+from uuid import UUID
+
+from django.db.models.functions import Now
+
+from accounts.events import announce
+from accounts.tenancy import workspace_scope
+from agents.actions import note_outcome
+from agents.sandbox.errors import AgentError, SandboxUnavailable
+from backtests.actions import end_backtest
+from backtests.engine.report import plain_trade
+from backtests.engine.run import Result, run_backtest
+from backtests.heartbeat import Heartbeat, NoLongerWanted
+from backtests.models import Backtest, BacktestDetail, BacktestStatus, BacktestTrade
+from brokers.core.book import Trade
+from brokers.core.terms import Terms
+from market.core.times import iso_time, to_datetime
+
+logger = logging.getLogger(__name__)
+
+_TRADES_PER_INSERT = 2_000
+
+
+class _Unrunnable(Exception):
+    pass
+
+
+def execute(workspace_id: UUID, backtest_id: UUID) -> None:
+    """Safe to call twice: only the call that claims the backtest runs it."""
+    backtest = _claim(workspace_id, backtest_id)
+    if backtest is None:
+        return
+    with Heartbeat(backtest) as heartbeat:
+        try:
+            _save(backtest, _run(backtest, heartbeat))
+        except NoLongerWanted:
+            pass
+        except AgentError as error:
+            _save_agent_error(backtest, error)
+        except (SandboxUnavailable, _Unrunnable) as error:
+            _fail(backtest, str(error))
+        except Exception:
+            logger.exception("Backtest %s failed", backtest.id)
+            _fail(backtest, "Tradehelm itself failed, not your agent. The server's log says why.")
+
+
+def _claim(workspace_id: UUID, backtest_id: UUID) -> Backtest | None:
+    with workspace_scope(workspace_id):
+        backtest = Backtest.objects.within(workspace_id).filter(pk=backtest_id)
+        if not backtest.filter(status=BacktestStatus.QUEUED).update(
+            status=BacktestStatus.RUNNING, started_at=Now(), heartbeat_at=Now()
+        ):
+            return None
+        announce(workspace_id, "backtest", id=str(backtest_id))
+        return backtest.select_related("version", "dataset").get()
+
+
+def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
+    with workspace_scope(backtest.workspace_id):
+        series = backtest.load_series()
+    if not len(series):
+        raise _Unrunnable(
+            f"{backtest.dataset} has no bars from {backtest.start} to {backtest.end}."
+        )
+    return run_backtest(
+        backtest.version.code,
+        [series],
+        Terms.parse(backtest.settings),
+        backtest.params,
+        sealed=backtest.sealed,
+        on_progress=heartbeat.on_progress,
+    )
+
+
+def _save(backtest: Backtest, result: Result) -> None:
+    equity = zlib.compress(result.equity.astype("<f8").tobytes(), 1)
+    with workspace_scope(backtest.workspace_id):
+        # The agent's row first, in the order in which deleting an agent locks them.
+        note_outcome(backtest.version, "")
+        if not end_backtest(
+            backtest,
+            BacktestStatus.DONE,
+            progress=1,
+            bars=result.bars,
+            metrics=result.metrics,
+            warnings=[*backtest.dataset.warnings, *result.warnings],
+            ignored=result.ignored,
+        ):
+            raise NoLongerWanted
+        BacktestDetail.objects.create(
+            workspace_id=backtest.workspace_id,
+            backtest=backtest,
+            output=result.output,
+            final_state=result.final_state,
+            snapshots=[
+                {"time": iso_time(time), "state": state} for time, state in result.snapshots
+            ],
+            equity=equity,
+        )
+        rows = (_trade_row(backtest, *each) for each in enumerate(result.trades, 1))
+        while batch := list(islice(rows, _TRADES_PER_INSERT)):
+            BacktestTrade.objects.bulk_create(batch)
+
+
+def _trade_row(backtest: Backtest, number: int, trade: Trade) -> BacktestTrade:
+    values = plain_trade(trade, to_datetime)
+    return BacktestTrade(
+        workspace_id=backtest.workspace_id, backtest_id=backtest.id, number=number, **values
+    )
+
+
+def _save_agent_error(backtest: Backtest, error: AgentError) -> None:
+    with workspace_scope(backtest.workspace_id):
+        note_outcome(backtest.version, error.log)
+        if end_backtest(backtest, BacktestStatus.FAILED, error=error.log):
+            BacktestDetail.objects.create(
+                workspace_id=backtest.workspace_id, backtest=backtest, output=error.output
+            )
+
+
+def _fail(backtest: Backtest, message: str) -> None:
+    with workspace_scope(backtest.workspace_id):
+        end_backtest(backtest, BacktestStatus.FAILED, error=message)

@@ -1,0 +1,102 @@
+from datetime import date
+
+from django.db import models
+
+from accounts.models import Record, TenantModel, User
+from agents.models import AgentVersion
+from backtests.engine.window import between
+from market.core.series import Series
+from market.models import Dataset
+
+
+class BacktestStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (BacktestStatus.QUEUED, BacktestStatus.RUNNING)
+
+
+class Backtest(Record):
+    version = models.ForeignKey(AgentVersion, models.CASCADE, related_name="backtests")
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
+    dataset_sha256 = models.CharField(max_length=64)
+    start = models.DateField(null=True)
+    end = models.DateField(null=True)
+    # Every setting, defaults included, so that a later change of default alters no record.
+    settings = models.JSONField()
+    params = models.JSONField()
+    sealed = models.BooleanField()
+    requested_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+
+    status = models.CharField(max_length=20, choices=BacktestStatus, default=BacktestStatus.QUEUED)
+    progress = models.FloatField(default=0)
+    # While queued, when a worker was last woken for it. While running, the worker's last report.
+    heartbeat_at = models.DateTimeField()
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    error = models.TextField(blank=True)
+    bars = models.PositiveIntegerField(null=True)
+    metrics = models.JSONField(null=True)
+    warnings = models.JSONField(default=list)
+    ignored = models.JSONField(default=dict)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                "heartbeat_at",
+                name="unfinished_backtests",
+                condition=models.Q(status__in=["queued", "running"]),
+            )
+        ]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def first_day(self) -> date:
+        return max(self.start or date.min, self.dataset.first_time.date())
+
+    @property
+    def last_day(self) -> date:
+        return min(self.end or date.max, self.dataset.last_time.date())
+
+    def load_series(self) -> Series:
+        return between(self.dataset.load(), self.start, self.end)
+
+
+class BacktestDetail(TenantModel):
+    """The bulky parts of a result, apart so that lists and progress reports never load them."""
+
+    backtest = models.OneToOneField(Backtest, models.CASCADE, related_name="detail")
+    output = models.TextField(blank=True)
+    final_state = models.JSONField(default=dict)
+    snapshots = models.JSONField(default=list)
+    # One little-endian float64 for each bar, compressed with zlib.
+    equity = models.BinaryField(default=b"")
+
+
+class BacktestTrade(TenantModel):
+    backtest = models.ForeignKey(Backtest, models.CASCADE, related_name="trades", db_index=False)
+    number = models.PositiveIntegerField()
+    symbol = models.CharField(max_length=40)
+    side = models.CharField(max_length=5, choices=[("long", "long"), ("short", "short")])
+    entry_time = models.DateTimeField()
+    exit_time = models.DateTimeField()
+    quantity = models.FloatField()
+    entry_price = models.FloatField()
+    exit_price = models.FloatField()
+    pnl = models.FloatField()
+    fees = models.FloatField()
+    exit_reason = models.TextField()
+    entry_reason = models.TextField(blank=True)
+    stop_loss = models.FloatField(null=True)
+    take_profit = models.FloatField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("backtest", "number", name="one_backtest_trade")]

@@ -1,0 +1,34 @@
+from typing import Any
+
+from django import forms
+
+from agents.starters import STARTERS
+
+
+class AgentNameForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    description = forms.CharField(
+        required=False, max_length=2_000, widget=forms.Textarea({"rows": 2}), help_text="Optional."
+    )
+
+
+class NewAgentForm(AgentNameForm):
+    template = forms.ChoiceField(
+        choices=[(starter.key, starter.name) for starter in STARTERS.values()],
+        initial=next(iter(STARTERS)),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["name"].widget.attrs.update(autofocus=True, autocomplete="off")
+
+
+class CodeForm(forms.Form):
+    code = forms.CharField(strip=False)
+    base_version = forms.IntegerField(widget=forms.HiddenInput)
+    params = forms.JSONField(
+        label="Parameters",
+        required=False,
+        widget=forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false"}),
+        help_text="Saved with the agent, as JSON. They arrive in context[&quot;params&quot;].",
+    )

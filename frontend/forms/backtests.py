@@ -1,0 +1,66 @@
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+
+from market.models import Dataset
+
+
+class PercentField(forms.FloatField):
+    """People type a percentage; the setting is a fraction."""
+
+    def clean(self, value: Any) -> float | None:
+        percentage = super().clean(value)
+        return None if percentage is None else float(Decimal(str(percentage)) / 100)
+
+
+class SettingsForm(forms.Form):
+    capital = forms.FloatField(min_value=0)
+    size = PercentField(label="Entry size (%)", min_value=0, max_value=100)
+    fee = PercentField(label="Fee (%)", min_value=0, max_value=100)
+    slippage_bps = forms.FloatField(label="Slippage (bps)", min_value=0)
+    sizing = forms.ChoiceField(choices=[("percent", "Entry size"), ("signal", "Signal's quantity")])
+    fill = forms.ChoiceField(
+        label="Fill at", choices=[("next_open", "Next open"), ("close", "Signal's close")]
+    )
+    risk_free = PercentField(label="Risk-free rate (%)", min_value=-100, max_value=100)
+    quantity_step = forms.FloatField(
+        required=False, min_value=0, widget=forms.NumberInput({"placeholder": "Fractional"})
+    )
+
+    @classmethod
+    def as_typed(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        typed = dict(settings)
+        for name, value in settings.items():
+            if isinstance(value, float):
+                scale = 100 if isinstance(cls.base_fields.get(name), PercentField) else 1
+                typed[name] = f"{(Decimal(str(value)) * scale).normalize():f}"
+        return typed
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in SettingsForm.base_fields}
+
+
+class BacktestForm(SettingsForm):
+    dataset = forms.ChoiceField(label="Prices")
+    start = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
+    end = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+    sealed = forms.BooleanField(
+        label="Sealed run",
+        required=False,
+        help_text="Slower: the agent gets one bar at a time, so it cannot peek at later ones.",
+    )
+
+    def __init__(self, datasets: Iterable[Dataset], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["dataset"].choices = [  # type: ignore[attr-defined]
+            (dataset.id, dataset_label(dataset)) for dataset in datasets
+        ]
+
+
+def dataset_label(dataset: Dataset) -> str:
+    unlabelled = dataset.synthetic and "synthetic" not in dataset.name.lower()
+    name = f"{dataset.name} (synthetic)" if unlabelled else dataset.name
+    return f"{name}, {dataset.first_time.year} to {dataset.last_time.year}"

@@ -1,0 +1,39 @@
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.urls import reverse
+
+from accounts.access import Permission
+from accounts.middleware import visit_of
+
+_SECTIONS = (
+    ("agents", "Agents", "agent"),
+    ("backtests", "Backtests", "chart"),
+    ("datasets", "Datasets", "data"),
+    ("workspace", "Workspace", "people"),
+    ("tokens", "API tokens", "key"),
+)
+
+
+class Link(NamedTuple):
+    url: str
+    label: str
+    icon: str
+    current: bool
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    visit = visit_of(request)
+    if visit is None:
+        return {"has_mail_server": settings.HAS_MAIL_SERVER}
+    return {
+        "has_mail_server": settings.HAS_MAIL_SERVER,
+        "actor": visit.actor,
+        "memberships": visit.memberships,
+        "may": {permission.name.lower(): visit.actor.may(permission) for permission in Permission},
+        "sections": [
+            Link(reverse(name), label, icon, request.path.startswith(reverse(name)))
+            for name, label, icon in _SECTIONS
+        ],
+    }

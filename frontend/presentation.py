@@ -1,0 +1,50 @@
+"""What the result page and the stand-alone report both show."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from backtests.engine.chart import MAX_MARKED_TRADES
+from backtests.engine.glossary import amount, described
+
+_HEADLINES = ("total_return", "buy_and_hold_return", "max_drawdown", "sharpe", "trade_count")
+_SIGNED = ("total_return", "buy_and_hold_return", "cagr", "expectancy")
+
+# Each column's field, heading, and whether it holds figures.
+TRADE_COLUMNS = (
+    ("number", "#", True),
+    ("symbol", "Symbol", False),
+    ("side", "Side", False),
+    ("entry_time", "Entered", False),
+    ("exit_time", "Exited", False),
+    ("quantity", "Quantity", True),
+    ("entry_price", "Entry price", True),
+    ("exit_price", "Exit price", True),
+    ("fees", "Fees", True),
+    ("pnl", "P&L", True),
+    ("exit_reason", "Exit reason", False),
+)
+
+
+def result_context(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    figures = {each.name: each for each in described(metrics)}
+    return {
+        "metrics": figures.values(),
+        "headlines": [figures[name] for name in _HEADLINES],
+        "signed": _SIGNED,
+        "marked_trades": MAX_MARKED_TRADES if metrics["trade_count"] > MAX_MARKED_TRADES else None,
+    }
+
+
+def settings_in_words(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
+    size = f"{settings['size'] * 100:g}% of available capital"
+    step = settings["quantity_step"]
+    return [
+        ("Capital", amount(settings["capital"])),
+        ("Fee", f"{settings['fee'] * 100:g}% of each fill"),
+        ("Slippage", f"{settings['slippage_bps']:g} basis points"),
+        ("Entry size", size if settings["sizing"] == "percent" else f"The signal's, or {size}"),
+        ("Positions", f"At most {settings['max_positions'] or 'one for each symbol'}"),
+        ("Quantities", f"Multiples of {step:g}" if step else "Fractional"),
+        ("Fills at", "The next open" if settings["fill"] == "next_open" else "The signal's close"),
+        ("Risk-free rate", f"{settings['risk_free'] * 100:g}% a year"),
+    ]

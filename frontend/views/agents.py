@@ -1,0 +1,133 @@
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_safe
+
+from accounts.access import Actor, Permission
+from accounts.errors import Conflict
+from agents.actions import create_agent, delete_agent, update_agent
+from agents.checks import checked_terms
+from agents.models import Agent
+from agents.starters import STARTERS
+from backtests.actions import backtests_of, start_backtest
+from backtests.models import Backtest, BacktestStatus
+from frontend.forms.agents import AgentNameForm, CodeForm, NewAgentForm
+from frontend.forms.backtests import BacktestForm
+from frontend.views.pages import page, page_of, refusals_shown_in, show, submitted
+from market.actions import datasets_of
+
+
+@login_not_required
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    return redirect("agents") if request.user.is_authenticated else show(request, "welcome")
+
+
+@page("GET")
+def roster(request: HttpRequest, actor: Actor) -> HttpResponse:
+    done = backtests_of(actor).filter(version__agent=OuterRef("pk"), status=BacktestStatus.DONE)
+    agents = Agent.objects.within(actor.workspace_id).order_by("-created_at")
+    rows = page_of(request, agents.annotate(latest_id=Subquery(done.values("id")[:1])))
+    latest = backtests_of(actor).in_bulk([agent.latest_id for agent in rows])
+    return show(
+        request, "agents/roster", page=rows, rows=[(a, latest.get(a.latest_id)) for a in rows]
+    )
+
+
+@page("GET", "POST")
+def new(request: HttpRequest, actor: Actor) -> HttpResponse:
+    actor.require(Permission.TRADE)
+    form = NewAgentForm(submitted(request))
+    if form.is_valid():
+        with refusals_shown_in(form):
+            return redirect("agent", create_agent(actor, **form.cleaned_data).id)
+    return show(request, "agents/new", form=form, starters=STARTERS.values())
+
+
+@page("GET", "POST")
+def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
+    """One form holds the code and the settings. Running saves the code first."""
+    agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    backtests = backtests_of(actor).filter(version__agent=agent)
+    saved = {"code": agent.current_version.code, "base_version": agent.version}
+    code_form = CodeForm(submitted(request), initial={**saved, "params": agent.params})
+    run_form = BacktestForm(
+        datasets_of(actor), submitted(request), initial=_last_choices(agent, backtests.first())
+    )
+    if code_form.is_valid() and (changed := _save(actor, agent, code_form)):
+        agent = changed
+        if "run" not in request.POST:
+            messages.success(request, f"Saved as version {agent.version}.")
+            return redirect("agent", agent.id)
+        if run_form.is_valid():
+            with refusals_shown_in(run_form):
+                return redirect("backtest", _run(actor, agent, run_form).id)
+    return show(
+        request,
+        "agents/workbench",
+        agent=agent,
+        code_form=code_form,
+        run_form=run_form,
+        page=page_of(request, backtests, 10),
+    )
+
+
+@page("GET", "POST")
+def edit(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
+    agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    actor.require(Permission.TRADE)
+    initial = {"name": agent.name, "description": agent.description}
+    form = AgentNameForm(submitted(request), initial=initial)
+    if form.is_valid():
+        with refusals_shown_in(form):
+            update_agent(actor, agent.id, **form.cleaned_data)
+            return redirect("agent", agent.id)
+    return show(request, "agents/edit", agent=agent, form=form)
+
+
+@page("POST")
+def delete(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
+    delete_agent(actor, agent_id)
+    messages.success(request, "Deleted the agent and its backtests.")
+    return redirect("agents")
+
+
+def _save(actor: Actor, agent: Agent, form: CodeForm) -> Agent | None:
+    saved = None
+    with refusals_shown_in(form):
+        params = form.cleaned_data["params"]
+        try:
+            changes: dict[str, Any] = {
+                **form.cleaned_data,
+                "params": {} if params is None else params,
+            }
+            saved = update_agent(actor, agent.id, **changes)
+        except Conflict as conflict:
+            _rebase(form, agent.version)
+            raise Conflict(
+                f"{conflict} Your text is below. Save again to make it the latest."
+            ) from None
+        _rebase(form, saved.version)
+    return saved
+
+
+def _rebase(form: CodeForm, version: int) -> None:
+    form.data = {**{name: form.data.get(name) for name in form.fields}, "base_version": version}
+
+
+def _run(actor: Actor, agent: Agent, form: BacktestForm) -> Backtest:
+    choices = {name: form.cleaned_data[name] for name in ("sealed", "start", "end")}
+    dataset_id = form.cleaned_data["dataset"]
+    return start_backtest(actor, agent.id, dataset_id, settings=form.settings, **choices)
+
+
+def _last_choices(agent: Agent, last: Backtest | None) -> dict[str, Any]:
+    if last is None:
+        return BacktestForm.as_typed(checked_terms(agent.settings).to_json())
+    choices = {"dataset": last.dataset_id, "start": last.start, "end": last.end}
+    return BacktestForm.as_typed(last.settings) | choices | {"sealed": last.sealed}

@@ -1,0 +1,90 @@
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+
+from accounts.access import Actor
+from accounts.errors import Conflict
+from backtests.actions import backtests_of, cancel_backtest, delete_backtest, repeat_backtest
+from backtests.models import Backtest, BacktestDetail, BacktestStatus
+from backtests.results import stored_chart, trade_rows
+from frontend.presentation import TRADE_COLUMNS, result_context, settings_in_words
+from frontend.spreadsheets import csv_download
+from frontend.views.pages import page, page_of, show
+
+_TRADES_PER_PAGE = 25
+
+
+@page("GET")
+def history(request: HttpRequest, actor: Actor) -> HttpResponse:
+    return show(request, "backtests/history", page=page_of(request, backtests_of(actor)))
+
+
+@page("GET")
+def result(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
+    backtest = backtests_of(actor).fetch(actor.workspace_id, backtest_id)  # type: ignore[attr-defined]
+    context = {
+        "backtest": backtest,
+        "detail": BacktestDetail.objects.filter(backtest=backtest).defer("equity").first(),
+        "settings": settings_in_words(backtest.settings),
+        "symbols": [backtest.dataset.symbol],
+    }
+    if backtest.status == BacktestStatus.DONE:
+        context |= result_context(backtest.metrics) | _trade_table(request, backtest)
+    return show(request, "backtests/result", **context)
+
+
+@page("GET")
+def chart(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
+    return JsonResponse(stored_chart(_done(actor, backtest_id)))
+
+
+@page("GET")
+def export_trades(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
+    backtest = _done(actor, backtest_id)
+    label = "synthetic" if backtest.dataset.synthetic else ""
+    name = f"{backtest.version.agent.name} {backtest.dataset.symbol} {label} trades"
+    return csv_download(name, trade_rows(backtest))
+
+
+@page("POST")
+def cancel(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
+    try:
+        cancel_backtest(actor, backtest_id)
+    except Conflict as conflict:
+        messages.info(request, str(conflict))
+    return redirect("backtest", backtest_id)
+
+
+@page("POST")
+def repeat(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
+    return redirect("backtest", repeat_backtest(actor, backtest_id).id)
+
+
+@page("POST")
+def delete(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
+    delete_backtest(actor, backtest_id)
+    messages.success(request, "Deleted the backtest.")
+    return redirect("backtests")
+
+
+def _done(actor: Actor, backtest_id: UUID) -> Backtest:
+    backtest: Backtest = Backtest.objects.fetch(actor.workspace_id, backtest_id)
+    if backtest.status != BacktestStatus.DONE:
+        raise Conflict(f"The backtest has no result: it is {backtest.status}.")
+    return backtest
+
+
+def _trade_table(request: HttpRequest, backtest: Backtest) -> dict[str, Any]:
+    sort = request.GET.get("sort", "")
+    if sort.removeprefix("-") not in (name for name, _, _ in TRADE_COLUMNS):
+        sort = "number"
+    trades = page_of(request, backtest.trades.order_by(sort, "number"), _TRADES_PER_PAGE)
+    return {
+        "columns": TRADE_COLUMNS,
+        "sort": sort,
+        "page": trades,
+        "intraday": not backtest.dataset.interval.endswith(("d", "w", "mo")),
+    }

@@ -1,0 +1,47 @@
+from django.db import models
+
+from accounts.models import Record, TenantModel
+from market.core.series import Series
+from market.samples import SAMPLES
+
+
+class Dataset(Record):
+    """One symbol's bars. They never change, so a result that names the hash stays reproducible."""
+
+    name = models.CharField(max_length=100)
+    symbol = models.CharField(max_length=40)
+    interval = models.CharField(max_length=20)
+    bars = models.PositiveIntegerField()
+    first_time = models.DateTimeField()
+    last_time = models.DateTimeField()
+    sha256 = models.CharField(max_length=64)
+    synthetic = models.BooleanField(default=False)
+    # The key of the shipped file that holds the bars. An upload has chunks instead.
+    sample = models.CharField(max_length=40, blank=True)
+    warnings = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_sample(self) -> bool:
+        return bool(self.sample)
+
+    @property
+    def credit(self) -> str:
+        return SAMPLES[self.sample].credit if self.sample else ""
+
+    def load(self) -> Series:
+        if self.sample:
+            return SAMPLES[self.sample].load()
+        packs = self.chunks.order_by("number").values_list("data", flat=True)
+        return Series.unpack(self.symbol, [bytes(pack) for pack in packs.iterator(1)])
+
+
+class DatasetChunk(TenantModel):
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="chunks")
+    number = models.PositiveIntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("dataset", "number", name="one_chunk")]

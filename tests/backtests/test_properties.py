@@ -1,0 +1,145 @@
+"""Rules that hold for any prices and any signals, on seeded random ones."""
+
+import random
+
+import numpy as np
+import pytest
+
+from agents.starters import STARTERS
+from backtests.engine.run import run_backtest
+from brokers.core.terms import Terms
+from market.samples import SAMPLES
+from tests.prices import DAY, LISTENING, START, bars, play, play_many, random_walk
+
+BARS = 240
+
+
+def scenario(seed):
+    chance = random.Random(seed)
+    symbols = "ABC"[: chance.choice([1, 1, 2, 3])]
+    volatility = chance.choice([0.01, 0.03, 0.12])
+    all_series = [
+        random_walk(seed * 10 + i, BARS, symbol, volatility, keep=1 if i == 0 else 0.8)
+        for i, symbol in enumerate(symbols)
+    ]
+    scripts = {s.symbol: [_signal(chance, close) for close in s.close] for s in all_series}
+    settings = {
+        "fee": chance.choice([0, 0.001, 0.01]),
+        "slippage_bps": chance.choice([0, 5, 50]),
+        "fill": chance.choice(["next_open", "close"]),
+        "sizing": chance.choice(["percent", "signal"]),
+        "size": chance.choice([0.5, 0.95, 1]),
+    }
+    return all_series, scripts, settings
+
+
+def _signal(chance, close):
+    if chance.random() < 0.7:
+        return None
+    signal = {"action": chance.choice(["buy", "sell", "short", "cover", "hold"])}
+    options = {
+        "quantity": chance.uniform(0, 60),
+        "fraction": chance.random(),
+        "stop_loss": close * chance.uniform(0.85, 1.15),
+        "take_profit": close * chance.uniform(0.85, 1.15),
+    }
+    return signal | {key: value for key, value in options.items() if chance.random() < 0.3}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_books_balance_and_both_transports_agree(seed):
+    all_series, scripts, settings = scenario(seed)
+    fast = play_many(all_series, scripts, code=LISTENING, **settings)
+    sealed = play_many(all_series, scripts, code=LISTENING, sealed=True, **settings)
+
+    assert fast.trades
+    assert float(sum(t.pnl for t in fast.trades)) == pytest.approx(
+        fast.equity[-1] - 10_000, abs=1e-7
+    )
+    assert [t.exit_time for t in fast.trades] == sorted(t.exit_time for t in fast.trades)
+    assert all(trade.entry_time <= trade.exit_time for trade in fast.trades)
+    assert (fast.trades, fast.snapshots, fast.warnings) == (
+        sealed.trades,
+        sealed.snapshots,
+        sealed.warnings,
+    )
+    np.testing.assert_allclose(fast.equity, _equity_from(fast, all_series, settings), atol=1e-6)
+
+    slip = settings["slippage_bps"] / 10_000
+    by_symbol = {series.symbol: series for series in all_series}
+    for trade in fast.trades:
+        series = by_symbol[trade.symbol]
+        for time, price in (
+            (trade.entry_time, trade.entry_price),
+            (trade.exit_time, trade.exit_price),
+        ):
+            row = np.searchsorted(series.time, time, side="right") - 1
+            assert (
+                series.low[row] * (1 - slip - 1e-12)
+                <= price
+                <= series.high[row] * (1 + slip + 1e-12)
+            )
+
+
+def _equity_from(result, all_series, settings):
+    """Capital, plus closed trades, plus open ones at the close less their entry fee."""
+    by_symbol = {series.symbol: series for series in all_series}
+    equity = np.full(len(result.times), 10_000.0)
+    for trade in result.trades:
+        series = by_symbol[trade.symbol]
+        closes = series.close[np.searchsorted(series.time, result.times, side="right") - 1]
+        quantity, entry = float(trade.quantity), float(trade.entry_price)
+        unrealised = quantity * (closes - entry) * (1 if trade.side == "long" else -1)
+        is_open = (result.times >= trade.entry_time) & (result.times < trade.exit_time)
+        equity += np.where(is_open, unrealised - quantity * entry * settings["fee"], 0)
+        equity += np.where(result.times >= trade.exit_time, float(trade.pnl), 0)
+    return equity
+
+
+@pytest.mark.parametrize("seed", range(20, 28))
+def test_cutting_off_later_bars_changes_no_earlier_trade(seed):
+    all_series, scripts, settings = scenario(seed)
+    cut = START + DAY * random.Random(seed).randrange(60, BARS)
+    shorter = [series[: np.searchsorted(series.time, cut)] for series in all_series]
+    first_end = min(series.time[-1] for series in shorter)
+
+    whole, part = (play_many(each, scripts, **settings).trades for each in (all_series, shorter))
+
+    earlier = [trade for trade in whole if trade.exit_time < first_end]
+    assert earlier
+    assert [trade for trade in part if trade.exit_time < first_end] == earlier
+
+
+@pytest.mark.parametrize("key", [key for key in STARTERS if key != "blank"])
+def test_each_template_trades_ibm_cleanly_and_without_seeing_ahead(key):
+    ibm, code = SAMPLES["ibm"].load(), STARTERS[key].code
+    whole, part = (run_backtest(code, [series], Terms()) for series in (ibm, ibm[:1_500]))
+    closed = [trade for trade in part.trades if trade.exit_reason != "end_of_data"]
+    assert len(closed) >= 3
+    assert whole.trades[: len(closed)] == closed
+    assert whole.warnings == []
+
+
+PEEKER = """import sys
+class Agent:
+    def on_bar(self, bar):
+        closes = sys._getframe(2).f_locals.get("prices", [[0]] * 4)[3]
+        return {"action": "buy"} if max(closes) > bar["close"] else None
+"""
+GAMBLER = """import random
+class Agent:
+    def on_bar(self, bar): return {"action": random.choice(["buy", "sell"])}
+"""
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+@pytest.mark.parametrize("code", [PEEKER, GAMBLER], ids=["peeks", "gambles"])
+def test_the_user_is_told_when_the_transports_disagree(code, sealed):
+    result = play(bars(*range(100, 400)), code=code, sealed=sealed)
+    assert "transports disagree" in result.warnings[0]
+
+
+def test_a_sealed_run_has_no_later_bar_to_peek_at():
+    series = bars(*range(100, 400))
+    assert play(series, code=PEEKER).trades
+    assert play(series, code=PEEKER, sealed=True).trades == []

@@ -1,0 +1,104 @@
+"""Tests commit for real, as the serving role, so that row-level security and locks are in force."""
+
+import os
+import shutil
+
+import psycopg
+import pytest
+import redis
+from django.conf import settings as django_settings
+from django.db import connections
+from playwright.sync_api import sync_playwright
+
+from config.home import DATABASE_NAME, OWNER_ROLE, Home
+from config.launcher.servers import migrate, running_servers
+from tests.stack import Stack
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"In CI a skip is a failure: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def servers():
+    home = Home.current()
+    with running_servers(home, durable=False):
+        migrate()
+        folder = str(home.postgres_socket.parent)
+        with psycopg.connect(
+            host=folder, dbname=DATABASE_NAME, user=OWNER_ROLE, autocommit=True
+        ) as owner:
+            yield owner
+
+
+@pytest.fixture
+def database(servers, django_db_blocker, settings):
+    """An empty database and Redis. Gives the owner's connection, which sees every row."""
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    with django_db_blocker.unblock():
+        yield servers
+        connections.close_all()
+    servers.execute("TRUNCATE accounts_workspace, accounts_user, django_session CASCADE")
+    with redis.from_url(django_settings.REDIS_URL) as client:
+        client.flushall()
+
+
+@pytest.fixture
+def owner(database):
+    from tests.cast import Person
+
+    return Person.sign_up("owner@example.com")
+
+
+@pytest.fixture
+def outsider(database):
+    from tests.cast import Person
+
+    return Person.sign_up("outsider@example.com")
+
+
+@pytest.fixture
+def viewer(owner):
+    return owner.invite("viewer@example.com", "viewer")
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """The whole platform, as `up` runs it."""
+    home = tmp_path_factory.mktemp("stack")
+    with Stack(home, {"TRADEHELM_AGENT_CALL_SECONDS": "3"}) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright keeps an event loop running, so its modules cannot use `database` too."""
+    program = os.environ.get("TRADEHELM_CHROMIUM") or next(
+        filter(None, map(shutil.which, BROWSERS)), None
+    )
+    if program is None:
+        pytest.skip("No Chromium on PATH. Install it, or set TRADEHELM_CHROMIUM to its path.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script error, a blocked resource or a request to another host."""
+    context = browser.new_context(viewport={"width": 1360, "height": 900})
+    page = context.new_page()
+    problems = []
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("console", lambda m: "Content Security" in m.text and problems.append(m.text))
+    local = ("http://127.0.0.1", "data:", "file:", "blob:")
+    page.on("request", lambda r: r.url.startswith(local) or problems.append(r.url))
+    yield page
+    context.close()
+    assert problems == []

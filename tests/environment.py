@@ -1,0 +1,18 @@
+"""Loaded before Django's settings are: aims them at a temporary home, and at nothing real."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for _name in ("DATABASE_URL", "DATABASE_OWNER_URL", "REDIS_URL", "EMAIL_URL", "TRADEHELM_SITE_URL"):
+    os.environ.pop(_name, None)
+
+_home = tempfile.mkdtemp(prefix="tradehelm-test-")
+atexit.register(shutil.rmtree, _home, ignore_errors=True)
+os.environ.update(
+    DJANGO_SETTINGS_MODULE="config.settings",
+    TRADEHELM_HOME=_home,
+    TRADEHELM_DATABASE_POOL="0",
+    TRADEHELM_ENV_FILE=os.devnull,
+)

@@ -1,0 +1,36 @@
+import uuid
+
+from tests.cast import PASSWORD
+
+
+def sign_up(page, stack):
+    """Gives the address. Leaves the browser on the first page that a new user sees."""
+    email = f"{uuid.uuid4().hex[:8]}@example.com"
+    page.goto(stack.url)
+    page.get_by_role("link", name="Sign up").click()
+    page.fill("[name=email]", email)
+    page.fill("[name=password1]", PASSWORD)
+    page.fill("[name=password2]", PASSWORD)
+    page.get_by_role("button", name="Sign Up").click()
+    page.wait_for_url("**/agent-studio")
+    return email
+
+
+def new_agent(page, name, template):
+    """Three clicks."""
+    page.get_by_role("link", name="New agent").click()
+    page.wait_for_selector("#id_name:focus")
+    page.keyboard.type(name)
+    page.get_by_role("radio", name=template).click()
+    page.get_by_role("button", name="Create agent").click()
+    page.wait_for_selector("#code")
+
+
+def colours_in(chart):
+    return chart.locator("canvas").first.evaluate(
+        """canvas => {
+            const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+            const colours = new Set(new Uint32Array(pixels.data.buffer));
+            return [...colours].map(c => [c & 255, c >> 8 & 255, c >> 16 & 255].join());
+        }"""
+    )

@@ -1,0 +1,91 @@
+import csv
+import html
+import io
+import re
+
+from tests.cast import BUYER, RISING
+from tests.prices import FREE
+
+FLIPPER = """class Agent:
+    def on_bar(self, bar):
+        if bar["close"] in (105, 125):
+            return {"action": "buy" if bar["close"] == 125 else "short"}
+        return {"action": "cover", "exit_reason": "=1+1"}
+"""
+
+
+def run_form(owner, agent, **changes):
+    return {
+        "code": agent["code"],
+        "base_version": 1,
+        "params": "",
+        "dataset": owner.upload().json()["id"],
+        **{"capital": 10_000, "size": 95, "fee": 0.07, "slippage_bps": 5, "risk_free": 2},
+        **{"sizing": "percent", "fill": "next_open", "run": ""},
+        **changes,
+    }
+
+
+def test_running_saves_the_code_and_turns_percentages_into_fractions(owner):
+    agent = owner.agent()
+    page = f"/agent-studio/{agent['id']}"
+    response = owner.web.post(page, run_form(owner, agent, code=BUYER + "#\r\n", params='{"n": 1}'))
+
+    backtest = owner.get(f"/api{response.url}")
+    assert (backtest["agent_version"], backtest["params"]) == (2, {"n": 1})
+    assert (backtest["settings"]["fee"], backtest["settings"]["size"]) == (0.0007, 0.95)
+    assert re.search(r'name="fee" value="0.07"', owner.web.get(page).text)
+
+
+def test_a_bad_setting_is_shown_and_the_code_is_still_saved(owner):
+    agent = owner.agent()
+    page = f"/agent-studio/{agent['id']}"
+    response = owner.web.post(page, run_form(owner, agent, code=BUYER + "#", capital=0))
+    assert response.status_code == 400
+    assert "capital must be above 0" in response.text
+    assert 'name="base_version" value="2"' in response.text
+    assert owner.get(f"/api{page}")["code"] == BUYER + "#"
+
+
+def test_two_tabs_that_save_over_each_other_lose_nothing(owner):
+    page = f"/agent-studio/{owner.agent()['id']}"
+    owner.web.post(page, {"code": "first = 1", "base_version": 1, "save": ""})
+    refused = owner.web.post(page, {"code": "second = '2'", "base_version": 1, "save": ""})
+
+    assert "Version 2 was saved while you edited version 1" in refused.text
+    assert "second = '2'</textarea>" in html.unescape(refused.text)
+    assert 'name="base_version" value="2"' in refused.text
+    assert owner.get(f"/api{page}")["code"] == "first = 1"
+
+
+def test_trades_sort_and_export_with_users_text_kept_as_text(owner):
+    page = f"/backtests/{owner.backtest(owner.agent(FLIPPER), **FREE)['id']}"
+
+    def sides(sort):
+        return re.findall("<td>(Long|Short)</td>", owner.web.get(page, {"sort": sort}).text)
+
+    assert sides("pnl") == sides("workspace__name") == ["Short", "Long"]
+    assert sides("-pnl") == ["Long", "Short"]
+    short, _ = csv.DictReader(io.StringIO(owner.web.get(f"{page}/trades.csv").text))
+    assert (short["exit_reason"], short["entry_time"]) == ("'=1+1", "2024-01-02T00:00:00+00:00")
+    assert short["pnl"].startswith("-863.63")
+
+
+def test_synthetic_prices_are_labelled_wherever_they_show(owner):
+    backtest = owner.backtest(dataset=owner.upload(name="Made up", synthetic=True).json())
+    pages = ["/datasets", "/backtests", "/agent-studio", f"/backtests/{backtest['id']}"]
+    for page in (*pages, f"/agent-studio/{backtest['agent']}"):
+        text = re.sub("<title>.*</title>", "", owner.web.get(page).text)
+        mentions = re.findall(r"(?<!Delete )Made up(.{0,60})", text)
+        assert mentions
+        assert all("synthetic" in after for after in mentions), page
+
+
+def test_the_upload_page_reads_a_file_or_says_what_is_wrong(owner):
+    def upload(text):
+        file = io.BytesIO(text.encode())
+        file.name = "ACME.csv"
+        return owner.web.post("/datasets/upload", {"file": file}, follow=True).text
+
+    assert "Read 5 bars of ACME" in upload(RISING)
+    assert "twelve" in upload(RISING.replace("120", "twelve"))

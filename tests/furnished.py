@@ -1,0 +1,65 @@
+"""A workspace with a row in every tenant table. A test fails until a new table has one."""
+
+from django.apps import apps
+
+from accounts.actions.invitations import invite
+from accounts.actions.workspaces import rename_workspace
+from accounts.models import ApiToken
+from tests.cast import BUYER
+
+GLOBAL_MODELS = {
+    "account.EmailAddress",
+    "account.EmailConfirmation",
+    "accounts.User",
+    "accounts.User_groups",
+    "accounts.User_user_permissions",
+    "auth.Group",
+    "auth.Group_permissions",
+    "auth.Permission",
+    "contenttypes.ContentType",
+    "sessions.Session",
+}
+# In every text of the workspace. It is markup, so a page that fails to escape it shows too.
+MARK = "<b>confidential</b>"
+
+
+def tenant_models():
+    models = apps.get_models(include_auto_created=True)
+    return [model for model in models if model._meta.label not in GLOBAL_MODELS]
+
+
+def furnish(owner):
+    """Gives a value for each parameter that a route can have."""
+    owner.do(rename_workspace, MARK)
+    code = BUYER.replace('"saw"', repr(MARK)).replace('"alive"', repr(MARK))
+    code = code.replace('"buy"}', f'"buy", "reason": {MARK!r}}}')
+    agent = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
+    dataset = owner.upload(name=MARK, symbol=MARK).json()
+    backtest = owner.backtest(agent, dataset)
+    invited = owner.do(invite, "confidential@example.com", "trader")
+    with owner.scope():
+        ApiToken.objects.update(name=MARK)
+        token = ApiToken.objects.filter(membership=owner.actor.membership).first()
+    return {
+        "workspace_id": owner.workspace_id,
+        "member_id": owner.actor.membership.id,
+        "invitation_id": invited.invitation.id,
+        "secret": invited.link.rpartition("/")[2],
+        "token_id": token.id,
+        "agent_id": agent["id"],
+        "dataset_id": dataset["id"],
+        "backtest_id": backtest["id"],
+    }
+
+
+def contents(database, workspace_id):
+    """Every row of the workspace, as the database's owner sees it."""
+    rows = {}
+    for model in tenant_models():
+        table = model._meta.db_table
+        column = "id" if table == "accounts_workspace" else "workspace_id"
+        query = (
+            f"SELECT to_jsonb(t) - 'last_used_at' FROM {table} t WHERE {column} = %s ORDER BY id"
+        )
+        rows[table] = database.execute(query, [workspace_id]).fetchall()
+    return rows
