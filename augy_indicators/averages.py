@@ -6,7 +6,10 @@ from augy_indicators.windows import checked_period, tail
 def sma(prices: Sequence[float], period: int = 20) -> float | None:
     """The mean of the last `period` prices."""
     # Agents call this on every bar, so the usual case avoids further calls.
-    if type(prices) is list and type(period) is int and period > 0:
-        return sum(prices[-period:]) / period if len(prices) >= period else None
+    try:
+        if 0 < period <= len(prices):
+            return sum(prices[-period:]) / period
+    except TypeError:
+        pass  # A deque, which has no slices, or a period that is no whole number.
     period = checked_period(period)
     return sum(tail(prices, period)) / period if len(prices) >= period else None

@@ -28,7 +28,7 @@ from market.core.series import PRICE_COLUMNS, Series
 
 BARS = 300_000
 MANY_BARS = 5_000_000
-ROUNDS = 5
+ROUNDS = 7
 CODE = STARTERS["sma_crossover"].code
 # With costs, thousands of trades would leave backtesting.py too poor to buy a whole unit.
 CAPITAL = 1e12
@@ -100,23 +100,26 @@ def peak_megabytes(series: Series) -> float:
     return peak / 1e6
 
 
+def compare(series: Series) -> None:
+    frame = as_frame(series)
+    results = race(ROUNDS, lambda: ours(series), lambda: theirs(frame))
+    for name, (seconds, trades) in zip(("Tradehelm", "backtesting.py"), results, strict=True):
+        print(f"  {name:<16}{seconds / BARS * 1e6:6.2f} microseconds a bar, {trades:,} trades")
+    print(f"  {results[1][0] / results[0][0]:.1f} times backtesting.py's bars a second (target: 4)")
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
-    # One core, so that the sandbox's process gives us no second one that the rival lacks.
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     print(host_isolation())
     series, tenfold = synthetic_bars(BARS), synthetic_bars(10 * BARS)
-    frame = as_frame(series)
-    (our_time, our_trades), (their_time, their_trades), (tenfold_time, _) = race(
-        ROUNDS, lambda: ours(series), lambda: theirs(frame), lambda: ours(tenfold)
-    )
-    for name, seconds, trades in (
-        ("Tradehelm", our_time, our_trades),
-        ("backtesting.py", their_time, their_trades),
-    ):
-        print(f"{name:<16}{seconds / BARS * 1e6:6.2f} microseconds a bar, {trades:,} trades")
-    print(f"Bars per second: {their_time / our_time:.1f} times backtesting.py's (target: 4)")
-    print(f"Ten times the bars: {tenfold_time / our_time:.1f} times as long (target: at most 12)")
+    cores = os.sched_getaffinity(0)
+    # The agent and the simulator are two processes, so a second core helps us and not the rival.
+    for allowed in ({min(cores)}, cores):
+        os.sched_setaffinity(0, allowed)
+        print(f"\nOn {len(allowed)} of {len(cores)} cores")
+        compare(series)
+    (short, _), (long, _) = race(3, lambda: ours(series), lambda: ours(tenfold))
+    print(f"\nTen times the bars: {long / short:.1f} times as long (target: at most 12)")
     peak = peak_megabytes(synthetic_bars(MANY_BARS))
     print(f"{MANY_BARS:,} bars: {peak:,.0f} MB at the peak (target: under 1,500)")
 

@@ -23,7 +23,6 @@ SUMMARIES = {
     "backtest": "Backtest an agent on price files; needs no server",
     "inspect": "Show how a price file is read",
     "token": "Print a new API token for a user, while `up` runs",
-    "staff": "Make a user an operator, while `up` runs",
     "test": "Run the tests against servers of their own",
     "setup": "Install the development tools and print their folder",
     "vendor": "Rebuild the third-party browser scripts",

@@ -1,5 +1,6 @@
 """Which layers of isolation this host offers, and what the guest may read."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -51,6 +52,9 @@ class Isolation:
 
 @cache
 def host_isolation() -> Isolation:
+    # The guest may not write bytecode, and would otherwise compile itself at every start.
+    for folder in (_GUEST, _PROJECT / "augy_indicators", _PROJECT / "brokers" / "core"):
+        compileall.compile_dir(folder, quiet=2)
     if sys.platform != "linux":
         return Isolation(landlock=False, seccomp=False, bubblewrap=None)
     has_filters = "\nSeccomp:" in Path("/proc/self/status").read_text()
@@ -106,7 +110,7 @@ def _system_library_folders() -> list[str]:
 
 def _bubblewrap_command(program: str) -> list[str]:
     command = [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-    command += ["--hostname", "sandbox", "--chdir", "/"]
+    command += ["--as-pid-1", "--hostname", "sandbox", "--chdir", "/"]
     python = (str(_PYTHON), str(Path(sys.base_prefix, "lib")), sysconfig.get_path("stdlib"))
     for path in (*_SYSTEM_FOLDERS, *_SYSTEM_FILES, *python, *_package_paths()):
         command += ["--ro-bind-try", path, path]

@@ -25,10 +25,22 @@ _POLL_MILLISECONDS = 200
 # The guest notices its own deadline first, and can then name the line that it was on.
 _GRACE_SECONDS = 2
 _CONFINE_SECONDS = 60
+_EXIT_SECONDS = 0.2
 
 
 def broken_protocol() -> AgentError:
     return AgentError("The agent interfered with the sandbox's own messages.")
+
+
+def _policy(isolation: Isolation, limits: Limits) -> dict[str, Any]:
+    return {
+        "landlock": isolation.landlock,
+        "seccomp": isolation.seccomp,
+        "readable": readable_paths() if isolation.landlock else [],
+        "packages": package_origins(),
+        "memory_bytes": limits.memory_mb << 20,
+        "cpu_seconds": limits.run_seconds + limits.start_seconds,
+    }
 
 
 class GuestProcess:
@@ -41,9 +53,9 @@ class GuestProcess:
         self.output = Output()
         self.output_allowance = limits.output_bytes
         self._while_waiting = while_waiting
-        self._unsent = memoryview(b"")
+        self._unsent = bytearray()
         self._received = bytearray()
-        self._widened = False
+        self._guest_core: int | None = None
         guest_requests, self._requests = os.pipe()
         self._replies, guest_replies = os.pipe()
         self._printed, guest_printed = os.pipe()
@@ -69,19 +81,18 @@ class GuestProcess:
         self._poll = select.poll()
         self._poll.register(self._printed, select.POLLIN)
         self._poll.register(self._replies, select.POLLIN)
-        self._confine(isolation, limits)
+        self.send(_policy(isolation, limits))
 
     @property
     def pid(self) -> int:
         return self._process.pid
 
     def send(self, message: dict[str, Any], blob: bytes = b"") -> None:
-        if blob and not self._widened:
-            self._widen_request_pipe()
-        self._unsent = memoryview(frame(message, blob))
+        if len(self._unsent) > _WIDE_PIPE_BYTES:
+            raise broken_protocol()  # It answers what it has not read.
+        self._unsent += frame(message, blob)
+        self._poll.register(self._requests, select.POLLOUT)
         self._write()
-        if self._unsent:
-            self._poll.register(self._requests, select.POLLOUT)
 
     def receive(self, seconds: float) -> dict[str, Any]:
         deadline = time.monotonic() + seconds + _GRACE_SECONDS
@@ -96,35 +107,31 @@ class GuestProcess:
         return reply
 
     def close(self) -> None:
+        self._close_pipes()
+        # An idle guest leaves by itself, which lets bubblewrap reap it.
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_SECONDS)
         self._process.kill()
         self._process.wait()
-        self._close_pipes()
 
-    def _confine(self, isolation: Isolation, limits: Limits) -> None:
-        policy = {
-            "landlock": isolation.landlock,
-            "seccomp": isolation.seccomp,
-            "readable": readable_paths() if isolation.landlock else [],
-            "packages": package_origins(),
-            "memory_bytes": limits.memory_mb << 20,
-            "cpu_seconds": limits.run_seconds + limits.start_seconds,
-        }
+    def wait_until_confined(self) -> None:
         try:
-            self.send(policy)
-            self.receive(_CONFINE_SECONDS)
-        except BaseException as error:
-            self.close()
-            if isinstance(error, AgentError):
-                cause = self.output.text().strip().rpartition("\n")[2] or error.message
-                raise SandboxUnavailable(f"The sandbox could not start: {cause}") from None
-            raise
+            self._guest_core = self.receive(_CONFINE_SECONDS)["core"]
+        except AgentError as error:
+            cause = self.output.text().strip().rpartition("\n")[2] or error.message
+            raise SandboxUnavailable(f"The sandbox could not start: {cause}") from None
 
-    def _widen_request_pipe(self) -> None:
-        """So that a whole block fits, and the guest can start on it while the host is busy."""
-        self._widened = True
-        if sys.platform == "linux":
-            with suppress(PermissionError):
-                fcntl.fcntl(self._requests, fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
+    def prepare_to_work_in_parallel(self) -> None:
+        if sys.platform != "linux":
+            return
+        # Whole blocks must fit in the pipe, for the guest to read while the host is busy.
+        with suppress(PermissionError):
+            fcntl.fcntl(self._requests, fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
+        # Linux keeps the two ends of a pipe on one core if they start there. Step aside once.
+        cores = os.sched_getaffinity(0)
+        if others := cores - {self._guest_core}:
+            os.sched_setaffinity(0, others)
+            os.sched_setaffinity(0, cores)
 
     def _exchange(self, ready: list[tuple[int, int]]) -> None:
         for descriptor, _ in ready:
@@ -132,8 +139,6 @@ class GuestProcess:
                 self._read_output()
             elif descriptor == self._requests:
                 self._write()
-                if not self._unsent:
-                    self._poll.unregister(self._requests)
             elif data := os.read(self._replies, _READ_BYTES):
                 self._received += data
             else:
@@ -141,11 +146,13 @@ class GuestProcess:
 
     def _write(self) -> None:
         try:
-            self._unsent = self._unsent[os.write(self._requests, self._unsent) :]
+            del self._unsent[: os.write(self._requests, self._unsent)]
         except BlockingIOError:
             pass
         except BrokenPipeError:
-            self._unsent = memoryview(b"")  # The reply pipe tells why.
+            self._unsent.clear()  # The reply pipe tells why.
+        if not self._unsent:
+            self._poll.unregister(self._requests)
 
     def _read_output(self) -> None:
         data = os.read(self._printed, _READ_BYTES)
@@ -174,7 +181,7 @@ class GuestProcess:
         except (ValueError, RecursionError):
             raise broken_protocol() from None
         del self._received[:end]
-        if not isinstance(reply, dict) or self._unsent:
+        if not isinstance(reply, dict):
             raise broken_protocol()
         return reply
 

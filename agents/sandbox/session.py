@@ -1,5 +1,6 @@
 """One agent in one sandbox: start it, feed it bars, and get checked intents back."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
@@ -52,7 +53,7 @@ class AgentSession:
     ) -> None:
         self.unknown_keys: set[str] = set()
         self._limits = limits
-        self._asked = (0, 0)
+        self._asked: deque[tuple[int, int]] = deque()
         self._known_intents: dict[str, Intent] = {}
         self._guest = GuestProcess(isolation or host_isolation(), limits, while_waiting)
 
@@ -81,11 +82,14 @@ class AgentSession:
         self, code: str, context: dict[str, Any], shadow: dict[str, Any] | None = None
     ) -> None:
         """Load the code and call `initialize`. Blocks need `shadow` to give the agent its fills."""
+        self._guest.wait_until_confined()
         limits = self._limits
         request = {"do": "start", "code": code, "context": context, "shadow": shadow}
         self._ask({**request, "memory_mb": limits.memory_mb}, b"", 0, limits.start_seconds)
         if error := self.answer().error:
             raise error.at("While starting")
+        if shadow is not None:
+            self._guest.prepare_to_work_in_parallel()
 
     def step(
         self,
@@ -100,7 +104,7 @@ class AgentSession:
         return self.answer()
 
     def send_block(self, count: int, packed: bytes, *, snapshot: bool = False) -> None:
-        """The fast transport. The agent works on it until `answer` is called.
+        """The fast transport. It returns at once; `answer` gives the outcome.
 
         `packed` holds columns of times, symbol indexes and OHLCV, then the timestamps as text.
         """
@@ -110,10 +114,11 @@ class AgentSession:
     def _ask(self, request: dict[str, Any], blob: bytes, rows: int, seconds: int) -> None:
         self._guest.output_allowance += rows * _OUTPUT_BYTES_PER_BAR
         self._guest.send({**request, "seconds": seconds}, blob)
-        self._asked = (rows, seconds)
+        self._asked.append((rows, seconds))
 
     def answer(self) -> Answer:
-        rows, seconds = self._asked
+        """To the oldest request that has had none."""
+        rows, seconds = self._asked.popleft()
         answer = Answer()
         try:
             # Each progress reply renews the deadline, so there may be only one for each bar.

@@ -9,6 +9,7 @@ from bisect import bisect_left
 import numpy as np
 
 from backtests.engine.feed import Feed
+from backtests.engine.holdings import Holdings
 from brokers.core.book import LONG
 from brokers.core.fills import Bar
 from brokers.core.intents import Intent
@@ -23,7 +24,7 @@ class Replay:
     def __init__(self, feed: Feed, terms: Terms) -> None:
         self.feed = feed
         self.simulator = Simulator(terms, feed.last_times)
-        self.equity = np.empty(len(feed))
+        self.holdings = Holdings(self.simulator.book)
         self.exposed = np.zeros(len(feed), dtype=bool)
         # The first step that has not closed.
         self.step = 0
@@ -61,10 +62,7 @@ class Replay:
         simulator, step = self.simulator, self.step
         self.exposed[step] = bool(simulator.book.positions)
         simulator.close_bars(self.feed.times.item(step), self._open_bars or ())
-        equity = float(simulator.book.cash)
-        for symbol, held in simulator.book.positions.items():
-            equity += float(held.signed_quantity) * simulator.marks[symbol]
-        self.equity[step] = equity
+        self.holdings.note(step)
         self._open_bars = None
         self.step += 1
 
@@ -81,12 +79,11 @@ class Replay:
                 stop = _first(track.lowest[start:stop] <= float(below), start, stop)
             if above is not None:
                 stop = _first(track.highest[start:stop] >= float(above), start, stop)
-        cash = float(simulator.book.cash)
-        equity = self.equity[start:stop]
-        equity[:] = cash
-        for symbol, held in positions.items():
-            equity += float(held.signed_quantity) * self.feed.tracks[symbol].mark[start:stop]
-        if simulator.can_be_ruined():
+        if positions and simulator.can_be_ruined():
+            cash = float(simulator.book.cash)
+            equity = np.full(stop - start, cash)
+            for symbol, held in positions.items():
+                equity += float(held.signed_quantity) * self.feed.tracks[symbol].mark[start:stop]
             stop = _first(equity <= abs(cash) * _ROUNDING_MARGIN, start, stop)
         if positions and stop > start:
             self.exposed[start:stop] = True

@@ -1,15 +1,15 @@
 """Runs a backtest: the pass that counts, then one by the other transport to check it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
+from backtests.engine.cross_check import CrossCheck
 from backtests.engine.feed import Feed
 from backtests.engine.metrics import Metrics, measure
 from backtests.engine.transports import Job, Pass, Snapshot
@@ -18,9 +18,6 @@ from brokers.core.simulator import IGNORED
 from brokers.core.terms import Terms
 from market.core.series import Series
 from market.core.times import iso_time
-
-# A fast run is repeated sealed over this many timestamps. A sealed run is repeated in full.
-CHECKED_STEPS = 500
 
 
 @dataclass(frozen=True)
@@ -50,24 +47,27 @@ def run_backtest(
     """Raises AgentError if the agent fails. `on_progress` is called often, and may raise."""
     feed = Feed(all_series)
     job = Job(code, feed, terms, params or {}, limits or Limits.from_environment())
-    checked = len(feed) if sealed else min(len(feed), CHECKED_STEPS)
-    work = len(feed) + checked
+    done = 0.0
 
     def report(steps: int) -> None:
-        on_progress(steps / work)
+        nonlocal done
+        done = steps / len(feed)
+        on_progress(done)
+        check.keep_up(done)
 
-    main = Pass(job, len(feed), checked, report).run(sealed=sealed)
-    if main.ran_ahead:
-        # Again, stopping at the liquidation, so that output and state are those of that bar.
-        again = Pass(job, main.replay.step, checked, report).run(sealed=sealed)
-        if again.replay.simulator.liquidated:
-            main = again
+    check = CrossCheck(job, of_sealed_run=sealed, check_in=lambda: on_progress(done))
+    with closing(check):
+        main = Pass(job, check.steps, report, sealed=sealed).run(len(feed))
+        if main.ran_ahead:
+            # Again, stopping at the liquidation, so that output and state are those of that bar.
+            again = Pass(job, check.steps, report, sealed=sealed).run(main.replay.step)
+            if again.replay.simulator.liquidated:
+                main = again
+        disagreement = check.disagreement(main)
+
     steps = main.replay.step
-    check = Pass(job, min(checked, steps), checked, lambda done: report(len(feed) + done))
-    disagreement = _disagreement(main, check, sealed=not sealed)
-
     simulator = main.replay.simulator
-    times, equity = feed.times[:steps], main.replay.equity[:steps]
+    times, equity = feed.times[:steps], main.replay.holdings.equity(feed, steps)
     held = [track.mark[steps - 1] / track.mark[0] for track in feed.tracks.values()]
     exposed = main.replay.exposed[:steps]
     return Result(
@@ -82,26 +82,6 @@ def run_backtest(
         times=times,
         equity=equity,
     )
-
-
-def _disagreement(main: Pass, check: Pass, *, sealed: bool) -> str | None:
-    advice = (
-        "The agent is non-deterministic (unseeded random numbers, the clock) or peeks at later "
-        "bars, so do not trust this result."
-    )
-    try:
-        check.run(sealed=sealed)
-    except AgentError as error:
-        return f"The fast and sealed transports disagree: only one failed. {advice} {error}"
-    counted = (signal for signal in main.signals if signal.step < main.replay.step)
-    for pair in zip_longest(counted, check.signals):
-        # The wording of a reason changes no trade.
-        acts = [s and (s.step, s.symbol, s.intent._replace(reason="")) for s in pair]
-        if acts[0] != acts[1]:
-            first = min(signal.step for signal in pair if signal)
-            moment = iso_time(main.replay.feed.times.item(first))
-            return f"The fast and sealed transports disagree from {moment}. {advice}"
-    return None
 
 
 def _warnings(main: Pass) -> list[str]:

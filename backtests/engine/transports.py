@@ -1,8 +1,10 @@
 """One pass of an agent over a feed, by the fast transport or the sealed one."""
 
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from agents.sandbox.errors import AgentError
@@ -17,7 +19,8 @@ from market.core.times import iso_time
 
 _SNAPSHOTS = 100
 _SNAPSHOT_BYTES = 2_000_000
-_BLOCK_BARS = 8_192
+_BLOCK_BARS = 4_096
+_BLOCKS_AHEAD = 2
 
 
 class Snapshot(NamedTuple):
@@ -53,14 +56,16 @@ class Job:
 
 
 class Pass:
-    """Feeds the first `steps` steps, and keeps the signals of the first `remembered` steps.
+    """Keeps the signals of the first `remembered` steps.
 
+    Its sandbox starts up as soon as it is made, so `close` it even if it never runs.
     `on_progress` gets the number of steps done. It is called often, and may raise to stop.
     """
 
     def __init__(
-        self, job: Job, steps: int, remembered: int, on_progress: Callable[[int], None]
+        self, job: Job, remembered: int, on_progress: Callable[[int], None], *, sealed: bool
     ) -> None:
+        self.sealed = sealed
         self.replay = Replay(job.feed, job.terms)
         self.signals: list[Signal] = []
         self.snapshots: list[Snapshot] = []
@@ -71,26 +76,35 @@ class Pass:
         # In blocks, the agent can have seen bars after the one that ended the run.
         self.ran_ahead = False
         self._job = job
-        self._steps = steps
+        self._steps = 0
         self._remembered = remembered
         self._on_progress = on_progress
         self._snapshot_every = -(-len(job.feed) // _SNAPSHOTS)
         self._snapshot_room = _SNAPSHOT_BYTES
+        self._session = AgentSession(job.limits, self._check_in)
 
-    def run(self, *, sealed: bool) -> "Pass":
-        job = self._job
-        shadow = {"terms": job.terms.to_json(), "last_times": job.feed.last_times}
-        with AgentSession(job.limits, self._check_in) as session:
-            session.start(job.code, job.context, None if sealed else shadow)
-            if sealed:
-                while self.replay.step < self._steps and not self.replay.simulator.liquidated:
-                    self._feed_step(session)
-            else:
-                self._feed_blocks(session)
+    def close(self) -> None:
+        self._session.close()
+
+    def run(self, steps: int) -> "Pass":
+        """Feed the first `steps` steps, and end the agent."""
+        with self._session as session:
+            self.feed_until(steps)
             if self.replay.simulator.liquidated and not self.ran_ahead:
                 self._keep_last_state(session)
             self.output, self.unknown_keys = session.output, session.unknown_keys
         return self
+
+    def feed_until(self, steps: int) -> None:
+        job, session = self._job, self._session
+        if not self._steps:
+            shadow = {"terms": job.terms.to_json(), "last_times": job.feed.last_times}
+            session.start(job.code, job.context, None if self.sealed else shadow)
+        self._steps = steps
+        if not self.sealed:
+            self._feed_blocks(session)
+        while self.replay.step < steps and not self.replay.simulator.liquidated:
+            self._feed_step(session)
 
     def _feed_step(self, session: AgentSession) -> None:
         replay, step = self.replay, self.replay.step
@@ -107,28 +121,25 @@ class Pass:
         self._check_in()
 
     def _feed_blocks(self, session: AgentSession) -> None:
-        """The agent works on each block while the one before it is replayed here."""
-        block = self._block_from(0)
-        self._send(session, block)
-        while block is not None and not self.replay.simulator.liquidated:
-            following = self._block_from(block.stop)
+        """Blocks are sent ahead, so that the agent works on while its signals are replayed here."""
+        blocks = self._sent_blocks(session)
+        waiting = deque(islice(blocks, _BLOCKS_AHEAD))
+        while waiting and not self.replay.simulator.liquidated:
             answer = session.answer()
-            if not answer.error:
-                self._send(session, following)
-            self._replay_block(block, answer)
+            waiting.extend(islice(blocks, 1))
+            self._replay_block(waiting.popleft(), answer)
             self._check_in()
-            block = following
         self.ran_ahead = self.replay.step < self._steps
 
-    def _block_from(self, start: int) -> Block | None:
-        feed = self.replay.feed
-        next_snapshot = (start // self._snapshot_every + 1) * self._snapshot_every
-        stop = min(self._steps, next_snapshot, start + max(1, _BLOCK_BARS // len(feed.symbols)))
-        return Block(feed, start, stop) if start < stop else None
-
-    def _send(self, session: AgentSession, block: Block | None) -> None:
-        if block is not None:
-            session.send_block(len(block), block.packed, snapshot=self._wants_snapshot(block.stop))
+    def _sent_blocks(self, session: AgentSession) -> Iterator[Block]:
+        feed, start = self.replay.feed, self.replay.step
+        while start < self._steps:
+            next_snapshot = (start // self._snapshot_every + 1) * self._snapshot_every
+            stop = min(self._steps, next_snapshot, start + max(1, _BLOCK_BARS // len(feed.symbols)))
+            block = Block(feed, start, stop)
+            session.send_block(len(block), block.packed, snapshot=self._wants_snapshot(stop))
+            yield block
+            start = stop
 
     def _replay_block(self, block: Block, answer: Answer) -> None:
         replay, symbols = self.replay, self.replay.feed.symbols

@@ -53,12 +53,16 @@ class Book:
     positions: dict[str, Position] = field(default_factory=dict)
 
     def equity(self, marks: Mapping[str, Decimal]) -> Decimal:
-        return self.cash + sum(
-            (held.signed_quantity * marks[symbol] for symbol, held in self.positions.items()), ZERO
-        )
+        equity = self.cash
+        for symbol, held in self.positions.items():
+            equity += held.signed_quantity * marks[symbol]
+        return equity
 
     def gross_exposure(self, marks: Mapping[str, Decimal]) -> Decimal:
-        return sum((held.quantity * marks[symbol] for symbol, held in self.positions.items()), ZERO)
+        exposure = ZERO
+        for symbol, held in self.positions.items():
+            exposure += held.quantity * marks[symbol]
+        return exposure
 
     def enter(
         self,

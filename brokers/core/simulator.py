@@ -82,15 +82,18 @@ class Simulator:
 
     def _fill_pending(self, time: int, prices: dict[str, float]) -> None:
         self.marks.update(prices)
-        due = [(symbol, self.pending.pop(symbol)) for symbol in prices if symbol in self.pending]
-        for symbol, intent in due:
-            if intent.action in EXITS:
-                self._exit_on_signal(time, symbol, intent)
-            elif intent.action == "hold":
-                self._move_levels(symbol, intent)
-        for symbol, intent in due:
+        entries = []
+        for symbol in prices:
+            if (intent := self.pending.pop(symbol, None)) is None:
+                continue
             if intent.action in ENTRIES:
-                self._enter(time, symbol, intent)
+                entries.append((symbol, intent))
+            elif intent.action in EXITS:
+                self._exit_on_signal(time, symbol, intent)
+            else:
+                self._move_levels(symbol, intent)
+        for symbol, intent in entries:
+            self._enter(time, symbol, intent)
 
     def _enter(self, time: int, symbol: str, intent: Intent) -> None:
         book, terms = self.book, self.terms

@@ -12,5 +12,5 @@ def call(function: str, *arguments: Any) -> int:
     result: int = getattr(_libc, function)(*values)
     if result < 0:
         error = ctypes.get_errno()
-        raise OSError(error, f"{function}({arguments[0]!r}): {os.strerror(error)}")
+        raise OSError(error, f"{function}{arguments[:1]}: {os.strerror(error)}")
     return result

@@ -84,7 +84,7 @@ class Runner:
     def _feed_block(self, count: int, blob: memoryview) -> None:
         size = 8 * count
         times, owners = (blob[i * size : (i + 1) * size].cast("q") for i in range(2))
-        prices = [blob[i * size : (i + 1) * size].cast("d").tolist() for i in range(2, 7)]
+        prices = [blob[i * size : (i + 1) * size].cast("d") for i in range(2, 7)]
         timestamps = str(blob[7 * size :], "ascii").split()
         symbols = self._symbols
         owned_by = symbols * count if len(symbols) == 1 else [symbols[owner] for owner in owners]

@@ -6,6 +6,7 @@ import sys
 from typing import Any, BinaryIO
 
 from agents.sandbox.guest.confine import confine
+from agents.sandbox.guest.kernel import call
 from agents.sandbox.guest.runner import Runner
 from agents.sandbox.guest.wire import HEADER, frame
 
@@ -23,9 +24,10 @@ def serve(request_fd: int, reply_fd: int) -> None:
         replies.flush()
 
     policy, _ = _receive(requests)
+    core = call("sched_getcpu") if sys.platform == "linux" else None
     confine(policy)
     runner = Runner(send)
-    send({"confined": True})
+    send({"core": core})
     while True:
         runner.handle(*_receive(requests))
 
