@@ -24,6 +24,22 @@ _TICK_SECONDS = 0.25
 _SIGNALS_PER_REPLY = 64
 
 
+class _NextBar:
+    """Setting these attributes and copying their dict is much faster than building a dict."""
+
+    timestamp: str
+    open: float
+    high: float
+    low: float
+    close: float
+    volume: float
+    symbol: str
+
+    def __init__(self) -> None:
+        # The dict that an instance makes for itself shares its keys, and is slower to fill.
+        self.__dict__ = dict.fromkeys(_NextBar.__annotations__)
+
+
 class Runner:
     def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
         self._send = send
@@ -35,6 +51,7 @@ class Runner:
         self._deadline = math.inf
         self._report_due = False
         self._row = 0
+        self._bar = _NextBar()
         self._signals: list[tuple[int, Any]] = []
         # Freed when the agent has used up its memory, to leave room for saying so.
         self._reserve = bytes(4_000_000)
@@ -85,7 +102,7 @@ class Runner:
         size = 8 * count
         times, owners = (blob[i * size : (i + 1) * size].cast("q") for i in range(2))
         prices = [blob[i * size : (i + 1) * size].cast("d") for i in range(2, 7)]
-        timestamps = str(blob[7 * size :], "ascii").split()
+        timestamps = str(blob[7 * size :], "ascii").rstrip().split(" ")
         symbols = self._symbols
         owned_by = symbols * count if len(symbols) == 1 else [symbols[owner] for owner in owners]
         rows = zip(range(count), timestamps, *prices, owned_by, strict=True)
@@ -102,26 +119,26 @@ class Runner:
     def _feed(self, rows: Iterable[Sequence[Any]]) -> None:
         # This loop is most of a backtest's time, so it calls nothing but the agent on a hold.
         on_bar, hold = self._agent.on_bar, _HOLD
-        for self._row, timestamp, open_, high, low, close, volume, symbol in rows:
+        bar, fields = self._bar, self._bar.__dict__
+        for (
+            self._row,
+            bar.timestamp,
+            bar.open,
+            bar.high,
+            bar.low,
+            bar.close,
+            bar.volume,
+            bar.symbol,
+        ) in rows:
             if self._report_due:
                 self._report()
-            result = on_bar(
-                {
-                    "timestamp": timestamp,
-                    "open": open_,
-                    "high": high,
-                    "low": low,
-                    "close": close,
-                    "volume": volume,
-                    "symbol": symbol,
-                }
-            )
+            result = on_bar(fields.copy())
             if (type(result) is dict and result == hold) or result is None:
                 continue
             result = plain_signal(result)
             self._signals.append((self._row, result))
             if self._shadow is not None:
-                self._shadow.submit(symbol, result)
+                self._shadow.submit(bar.symbol, result)
             if len(self._signals) >= _SIGNALS_PER_REPLY:
                 self._report_due = True
 
