@@ -1,5 +1,6 @@
 """One agent in one sandbox: start it, feed it bars, and get checked intents back."""
 
+import marshal
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -54,7 +55,7 @@ class AgentSession:
         self.unknown_keys: set[str] = set()
         self._limits = limits
         self._asked: deque[tuple[int, int]] = deque()
-        self._known_intents: dict[str, Intent] = {}
+        self._known_intents: dict[bytes, Intent] = {}
         self._guest = GuestProcess(isolation or host_isolation(), limits, while_waiting)
 
     def __enter__(self) -> Self:
@@ -133,11 +134,11 @@ class AgentSession:
         return answer
 
     def _read_reply(self, reply: dict[str, Any], rows: int, answer: Answer) -> bool:
+        previous = answer.intents[-1][0] if answer.intents else -1
         for row, signal in reply["signals"]:
-            previous = answer.intents[-1][0] if answer.intents else -1
             if type(row) is not int or not previous < row < rows:
                 raise broken_protocol()
-            answer.row = row
+            answer.row = previous = row
             answer.intents.append((row, self._intent(signal)))
         if type(reply["row"]) is not int or not answer.row <= reply["row"] < max(rows, 1):
             raise broken_protocol()
@@ -153,12 +154,13 @@ class AgentSession:
 
     def _intent(self, signal: Any) -> Intent:
         # Agents repeat themselves, and checking a signal costs more than recognising one.
-        text = repr(signal)
-        if text not in self._known_intents:
+        # Unlike equality, this key tells 1 from True, and it is cheaper than a repr.
+        key = marshal.dumps(signal, 2)
+        if (intent := self._known_intents.get(key)) is None:
             if len(self._known_intents) >= _MAX_KNOWN_INTENTS:
                 self._known_intents.clear()
-            self._known_intents[text] = self._checked_intent(signal)
-        return self._known_intents[text]
+            intent = self._known_intents[key] = self._checked_intent(signal)
+        return intent
 
     def _checked_intent(self, signal: Any) -> Intent:
         try:

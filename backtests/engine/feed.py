@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +12,9 @@ from brokers.core.fills import Bar
 from market.core.series import PRICE_COLUMNS, Series
 from market.core.times import MICROSECONDS_PER_SECOND, iso_time
 
-_TWO_DIGITS = np.array([b"%02d" % number for number in range(60)])
-_ISO_TIME = np.dtype(
-    {
-        "names": ["date", "t", "hour", "colon", "minute", "colon2", "second", "zone"],
-        "formats": ["S10", "S1", "S2", "S1", "S2", "S1", "S2", "S7"],
-    }
-)
+_MINUTES = np.array([b"T%02d:%02d:" % divmod(minute, 60) for minute in range(24 * 60)])
+_SECONDS = np.array([b"%02d+00:00 " % second for second in range(60)])
+_ISO_TIME = np.dtype([("date", "S10"), ("minute", _MINUTES.dtype), ("second", _SECONDS.dtype)])
 
 
 class Track:
@@ -36,7 +33,7 @@ class Track:
             latest = np.searchsorted(series.time, times, side="right") - 1
             self.mark = series.close[np.maximum(latest, 0)]
         self.columns: list[NDArray[np.float64]] = columns
-        self.open, self.high, self.low, self.close, self.volume = columns
+        self.open, self.high, self.low, self.close, self.volume = self.columns
 
     # These count the open, because a file may hold a bar whose high and low do not contain it.
     @cached_property
@@ -58,6 +55,11 @@ class Feed:
             self.times = np.unique(np.concatenate([series.time for series in all_series]))
         self.tracks = {series.symbol: Track(series, self.times) for series in all_series}
         self.last_times = {series.symbol: int(series.time[-1]) for series in all_series}
+        # A memoryview reads single values faster than its array does.
+        self._prices: list[tuple[Any, ...]] = [
+            (symbol, track.open.data, track.high.data, track.low.data, track.close.data)
+            for symbol, track in self.tracks.items()
+        ]
 
     def __len__(self) -> int:
         return len(self.times)
@@ -68,11 +70,11 @@ class Feed:
         )
 
     def bars(self, step: int) -> list[Bar]:
-        return [
-            Bar(symbol, track.open.item(step), track.high.item(step), track.low.item(step), close)
-            for symbol, track in self.tracks.items()
-            if (close := track.close.item(step)) == close
-        ]
+        bars = []
+        for symbol, opens, highs, lows, closes in self._prices:
+            if (close := closes[step]) == close:
+                bars.append(Bar(symbol, opens[step], highs[step], lows[step], close))
+        return bars
 
     def agent_bars(self, step: int) -> list[AgentBar]:
         timestamp = iso_time(self.times.item(step))
@@ -87,29 +89,33 @@ class Block:
 
     def __init__(self, feed: Feed, start: int, stop: int) -> None:
         self.stop = stop
-        tracks = feed.tracks.values()
-        prices = np.array([[column[start:stop] for column in track.columns] for track in tracks])
-        offsets, self.owners = np.nonzero(~np.isnan(prices[:, 0]).T)
-        self.steps = offsets + start
-        times = feed.times[self.steps]
-        table = prices[0] if len(tracks) == 1 else prices[self.owners, :, offsets].T
-        parts = (times, self.owners.astype(np.int64), table)
-        self.packed = b"".join([*(part.tobytes() for part in parts), _iso_times(times)])
+        prices = [[column[start:stop] for column in each.columns] for each in feed.tracks.values()]
+        if len(prices) == 1:
+            self.steps, self.owners = np.arange(start, stop), np.zeros(stop - start, np.int64)
+            times, columns = feed.times[start:stop], prices[0]
+        else:
+            table = np.array(prices)
+            offsets, self.owners = np.nonzero(~np.isnan(table[:, 0]).T)
+            self.steps = offsets + start
+            times, columns = feed.times[self.steps], list(table[self.owners, :, offsets].T)
+        parts = (times, self.owners.astype(np.int64, copy=False), *columns, _iso_times(times))
+        self.packed = b"".join(np.ascontiguousarray(part).data for part in parts)
 
     def __len__(self) -> int:
         return len(self.steps)
 
 
-def _iso_times(times: NDArray[np.int64]) -> bytes:
+def _iso_times(times: NDArray[np.int64]) -> NDArray[Any]:
     """Separated by spaces. Formatting each one would be slow, so dates and clocks are looked up."""
-    whole, fractions = np.divmod(times, MICROSECONDS_PER_SECOND)
-    if fractions.any():
-        return " ".join(map(iso_time, times.tolist())).encode()
-    days, seconds = np.divmod(whole, 86_400)
-    is_new_day = np.diff(days, prepend=days[0] - 1) > 0
+    seconds = times // MICROSECONDS_PER_SECOND
+    if (seconds * MICROSECONDS_PER_SECOND != times).any():
+        return np.array([" ".join(map(iso_time, times.tolist())).encode()])
+    # numpy divides by a constant much faster than it takes a remainder.
+    minutes, days = seconds // 60, seconds // 86_400
+    firsts = np.flatnonzero(np.diff(days, prepend=days[0] - 1))
+    dates = days[firsts].astype("datetime64[D]").astype("S10")
     text = np.empty(len(times), _ISO_TIME)
-    text["date"] = days[is_new_day].astype("datetime64[D]").astype("S10")[is_new_day.cumsum() - 1]
-    text["hour"], text["minute"] = _TWO_DIGITS[seconds // 3600], _TWO_DIGITS[seconds // 60 % 60]
-    text["second"] = _TWO_DIGITS[seconds % 60]
-    text["t"], text["colon"], text["colon2"], text["zone"] = b"T", b":", b":", b"+00:00 "
-    return text.tobytes()
+    text["date"] = dates.repeat(np.diff(firsts, append=len(days)))
+    text["minute"] = _MINUTES.take(minutes - days * len(_MINUTES))
+    text["second"] = _SECONDS.take(seconds - minutes * 60)
+    return text

@@ -4,14 +4,14 @@ Most bars fill nothing and touch no level. Those are found with numpy and skippe
 other bar goes through the simulator, which alone decides what happens on it.
 """
 
+import math
 from bisect import bisect_left
 
 import numpy as np
 
 from backtests.engine.feed import Feed
 from backtests.engine.holdings import Holdings
-from brokers.core.book import LONG
-from brokers.core.fills import Bar
+from brokers.core.fills import Bar, level_bounds
 from brokers.core.intents import Intent
 from brokers.core.simulator import Simulator
 from brokers.core.terms import Terms
@@ -28,64 +28,64 @@ class Replay:
         self.exposed = np.zeros(len(feed), dtype=bool)
         # The first step that has not closed.
         self.step = 0
+        # A memoryview reads and writes single values faster than its array does.
+        self._times, self._exposed = feed.times.data, self.exposed.data
+        self._fills_at_close = terms.fill == "close"
         self._open_bars: list[Bar] | None = None
         self._last_steps = sorted(np.searchsorted(feed.times, [*feed.last_times.values()]).tolist())
 
     def signal(self, step: int, symbol: str, intent: Intent) -> None:
         """Hand over what the agent said at this step. Steps must come in order."""
-        if intent.changes_nothing:
-            return
         # A signal that waits for the next open changes nothing in its own bar.
-        fills_now = self.simulator.terms.fill == "close"
-        self.close_before(step if fills_now else step + 1)
+        self.close_before(step if self._fills_at_close else step + 1)
         if not self.simulator.liquidated:
-            if fills_now:
+            if self._fills_at_close:
                 self.open()
-            self.simulator.submit(self.feed.times.item(step), symbol, intent)
+            self.simulator.submit(self._times[step], symbol, intent)
 
-    def open(self) -> None:
+    def open(self) -> list[Bar]:
         """Do all that comes before `on_bar` at the current step."""
         if self._open_bars is None:
             self._open_bars = self.feed.bars(self.step)
-            self.simulator.open_bars(self.feed.times.item(self.step), self._open_bars)
+            self.simulator.open_bars(self._times[self.step], self._open_bars)
+        return self._open_bars
 
     def close_before(self, stop: int) -> None:
-        while self.step < stop and not self.simulator.liquidated:
-            if self._open_bars is None and not self.simulator.pending:
+        simulator = self.simulator
+        while self.step < stop and not simulator.liquidated:
+            if self._open_bars is None and not simulator.pending:
                 self._skip_quiet_steps(stop)
                 if self.step == stop:
                     return
-            self._close()
-
-    def _close(self) -> None:
-        self.open()
-        simulator, step = self.simulator, self.step
-        self.exposed[step] = bool(simulator.book.positions)
-        simulator.close_bars(self.feed.times.item(step), self._open_bars or ())
-        self.holdings.note(step)
-        self._open_bars = None
-        self.step += 1
+            step, bars = self.step, self.open()
+            self._exposed[step] = bool(simulator.book.positions)
+            simulator.close_bars(self._times[step], bars)
+            self.holdings.note(step)
+            self._open_bars = None
+            self.step = step + 1
 
     def _skip_quiet_steps(self, stop: int) -> None:
         simulator, start = self.simulator, self.step
-        stop = min(stop, self._last_steps[bisect_left(self._last_steps, start)])
+        if stop > self._last_steps[0]:
+            stop = min(stop, self._last_steps[bisect_left(self._last_steps, start)])
         positions = simulator.book.positions
+        if not positions:
+            self.step = stop
+            return
         for symbol, held in positions.items():
             track = self.feed.tracks[symbol]
-            below, above = held.stop_loss, held.take_profit
-            if held.direction != LONG:
-                below, above = above, below
-            if below is not None:
-                stop = _first(track.lowest[start:stop] <= float(below), start, stop)
-            if above is not None:
-                stop = _first(track.highest[start:stop] >= float(above), start, stop)
-        if positions and simulator.can_be_ruined():
+            below, above = level_bounds(held)
+            if below > -math.inf:
+                stop = _first(track.lowest[start:stop] <= below, start, stop)
+            if above < math.inf:
+                stop = _first(track.highest[start:stop] >= above, start, stop)
+        if simulator.can_be_ruined():
             cash = float(simulator.book.cash)
             equity = np.full(stop - start, cash)
             for symbol, held in positions.items():
                 equity += float(held.signed_quantity) * self.feed.tracks[symbol].mark[start:stop]
             stop = _first(equity <= abs(cash) * _ROUNDING_MARGIN, start, stop)
-        if positions and stop > start:
+        if stop > start:
             self.exposed[start:stop] = True
             for symbol in positions:
                 simulator.marks[symbol] = self.feed.tracks[symbol].mark.item(stop - 1)

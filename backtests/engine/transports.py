@@ -67,6 +67,8 @@ class Pass:
     ) -> None:
         self.sealed = sealed
         self.replay = Replay(job.feed, job.terms)
+        # In blocks, the agent hears of its fills from the simulator beside it.
+        self.replay.simulator.reports_fills = sealed
         self.signals: list[Signal] = []
         self.snapshots: list[Snapshot] = []
         self.final_state: dict[str, Any] | None = None
@@ -145,18 +147,21 @@ class Pass:
         replay, symbols = self.replay, self.replay.feed.symbols
         failed_step = block.steps.item(answer.row)
         stop = failed_step if answer.error else block.stop
+        steps, owners = block.steps.data, block.owners.data
         for row, intent in answer.intents:
-            if (step := block.steps.item(row)) < stop:
-                self._signal(step, symbols[block.owners.item(row)], intent)
+            if (step := steps[row]) < stop:
+                self._signal(step, symbols[owners[row]], intent)
         replay.close_before(stop)
         replay.simulator.events.clear()
         if answer.error and not replay.simulator.liquidated:
-            raise self._at_bar(answer.error, failed_step, symbols[block.owners.item(answer.row)])
+            raise self._at_bar(answer.error, failed_step, symbols[owners[answer.row]])
         if replay.step == block.stop:
             self._keep_state(answer, block.stop)
 
     def _signal(self, step: int, symbol: str, intent: Intent) -> None:
-        if step < self._remembered and not intent.changes_nothing:
+        if intent.changes_nothing:
+            return
+        if step < self._remembered:
             self.signals.append(Signal(step, symbol, intent))
         self.replay.signal(step, symbol, intent)
 

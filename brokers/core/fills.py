@@ -1,5 +1,6 @@
 """The price at which a simulated order fills."""
 
+import math
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -25,6 +26,14 @@ class LevelExit(NamedTuple):
 def slipped(price: Decimal, direction: int, slippage_bps: Decimal) -> Decimal:
     """Move a price against the trader: up for a purchase (+1), down for a sale (-1)."""
     return price * (ONE + direction * slippage_bps * _BASIS_POINT)
+
+
+def level_bounds(position: Position) -> tuple[float, float]:
+    """The prices strictly between which neither the stop nor the target is touched."""
+    below, above = position.stop_loss, position.take_profit
+    if position.direction != LONG:
+        below, above = above, below
+    return -math.inf if below is None else float(below), math.inf if above is None else float(above)
 
 
 def level_exit(position: Position, bar: Bar, slippage_bps: Decimal) -> LevelExit | None:

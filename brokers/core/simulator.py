@@ -28,6 +28,7 @@ class Simulator:
     """For each timestamp: `open_bars`, then `submit` each signal, then `close_bars`.
 
     `last_times` holds the time of each symbol's last bar, in the order of the symbols.
+    Fills are added to `events` only while `reports_fills` is set.
     """
 
     def __init__(self, terms: Terms, last_times: Mapping[str, int]) -> None:
@@ -37,18 +38,23 @@ class Simulator:
         self.pending: dict[str, Intent] = {}
         self.trades: list[Trade] = []
         self.events: list[Fill | Refusal] = []
+        self.reports_fills = True
         self.ignored: Counter[str] = Counter()
         self.liquidated = False
         self._last_times = last_times
+        self._end_times = set(last_times.values())
+        self._slippage = {side: slipped(ONE, side, terms.slippage_bps) for side in (LONG, SHORT)}
         self._max_positions = terms.max_positions or len(last_times)
 
     def open_bars(self, time: int, bars: Sequence[Bar]) -> None:
         """Fill the waiting signals at the open, then check stops and targets."""
         if self.pending:
-            self._fill_pending(time, {bar.symbol: bar.open for bar in bars})
+            self._fill_pending(time, bars, at_close=False)
         for bar in bars:
             held = self.book.positions.get(bar.symbol)
-            if held and (hit := level_exit(held, bar, self.terms.slippage_bps)):
+            if held is None or (held.stop_loss is None and held.take_profit is None):
+                continue
+            if hit := level_exit(held, bar, self.terms.slippage_bps):
                 self._exit(time, bar.symbol, held.quantity, hit.price, hit.reason)
 
     def submit(self, time: int, symbol: str, intent: Intent) -> None:
@@ -58,16 +64,17 @@ class Simulator:
     def close_bars(self, time: int, bars: Sequence[Bar]) -> None:
         """Mark to the close, and end the positions that cannot go on."""
         if self.pending and self.terms.fill == "close":
-            self._fill_pending(time, {bar.symbol: bar.close for bar in bars})
+            self._fill_pending(time, bars, at_close=True)
         for bar in bars:
             self.marks[bar.symbol] = bar.close
         if self.can_be_ruined() and self.book.equity(self._held_marks()) <= 0:
             self.liquidated = True
             for symbol in self._last_times:
                 self._close_at_mark(time, symbol, "liquidated")
-        for bar in bars:
-            if time == self._last_times[bar.symbol]:
-                self._close_at_mark(time, bar.symbol, "end_of_data")
+        if time in self._end_times:
+            for bar in bars:
+                if time == self._last_times[bar.symbol]:
+                    self._close_at_mark(time, bar.symbol, "end_of_data")
 
     def can_be_ruined(self) -> bool:
         """Longs bought with cash keep equity above zero at any price."""
@@ -80,10 +87,11 @@ class Simulator:
         events, self.events = self.events, []
         return events
 
-    def _fill_pending(self, time: int, prices: dict[str, float]) -> None:
-        self.marks.update(prices)
+    def _fill_pending(self, time: int, bars: Sequence[Bar], *, at_close: bool) -> None:
         entries = []
-        for symbol in prices:
+        for bar in bars:
+            symbol = bar.symbol
+            self.marks[symbol] = bar.close if at_close else bar.open
             if (intent := self.pending.pop(symbol, None)) is None:
                 continue
             if intent.action in ENTRIES:
@@ -121,18 +129,9 @@ class Simulator:
             fee = quantity * price * terms.fee
             held = book.enter(symbol, direction, quantity, price, fee, time, intent.reason)
             held.stop_loss, held.take_profit = intent.stop_loss, intent.take_profit
-            self.events.append(
-                Fill(
-                    time,
-                    symbol,
-                    intent.action,
-                    quantity,
-                    price,
-                    fee,
-                    held.signed_quantity,
-                    book.cash,
-                )
-            )
+            if self.reports_fills:
+                after = held.signed_quantity, book.cash
+                self.events.append(Fill(time, symbol, intent.action, quantity, price, fee, *after))
 
     def _exit_on_signal(self, time: int, symbol: str, intent: Intent) -> None:
         held = self.book.positions.get(symbol)
@@ -163,6 +162,8 @@ class Simulator:
         fee = quantity * price * self.terms.fee
         trade = self.book.exit(symbol, quantity, price, fee, time, reason)
         self.trades.append(trade)
+        if not self.reports_fills:
+            return
         left = self.book.positions.get(symbol)
         position = left.signed_quantity if left else ZERO
         action = "sell" if trade.side == "long" else "cover"
@@ -186,7 +187,7 @@ class Simulator:
         self.events.append(Refusal(time, symbol, intent.action, reason, IGNORED[reason]))
 
     def _market_price(self, symbol: str, direction: int) -> Decimal:
-        return slipped(to_decimal(self.marks[symbol]), direction, self.terms.slippage_bps)
+        return to_decimal(self.marks[symbol]) * self._slippage[direction]
 
     def _held_marks(self) -> dict[str, Decimal]:
         return {symbol: to_decimal(self.marks[symbol]) for symbol in self.book.positions}
