@@ -81,6 +81,28 @@ def test_the_books_balance_and_both_transports_agree(seed):
             )
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_quiet_bars_hide_no_fill_from_an_agent_that_listens(seed):
+    all_series = [
+        random_walk(seed * 10 + i, 150 - 40 * i, symbol, keep=1 - 0.2 * i)
+        for i, symbol in enumerate("ABC")
+    ]
+    scripts = {
+        series.symbol: [
+            None
+            if row % 11
+            else {"action": "buy", "stop_loss": close * 0.92, "take_profit": close * 1.08}
+            for row, close in enumerate(series.close)
+        ]
+        for series in all_series
+    }
+    fast, sealed = (
+        play_many(all_series, scripts, code=LISTENING, sealed=each) for each in (False, True)
+    )
+    assert {"stop_loss", "take_profit"} <= {trade.exit_reason for trade in fast.trades}
+    assert fast.snapshots == sealed.snapshots
+
+
 def _equity_from(result, all_series, settings):
     """Capital, plus closed trades, plus open ones at the close less their entry fee."""
     by_symbol = {series.symbol: series for series in all_series}
