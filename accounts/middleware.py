@@ -24,6 +24,7 @@ def visit_of(request: HttpRequest) -> Visit | None:
 
 def switch_workspace(request: HttpRequest, membership: Membership) -> None:
     request.session[_SESSION_KEY] = str(membership.workspace_id)
+    User.objects.filter(pk=membership.user_id).update(last_workspace_id=membership.workspace_id)
 
 
 class WorkspaceMiddleware:
@@ -48,7 +49,7 @@ class WorkspaceMiddleware:
 
 def _begin_visit(request: HttpRequest, user: User) -> Visit:
     memberships = memberships_of(user) or [create_own_workspace(user)]
-    chosen = request.session.get(_SESSION_KEY)
+    chosen = request.session.get(_SESSION_KEY) or str(user.last_workspace_id)
     current = next((m for m in memberships if str(m.workspace_id) == chosen), memberships[0])
     enter_workspace(current.workspace_id)
     return Visit(Actor(current), memberships)

@@ -93,14 +93,16 @@ def delete_agent(actor: Actor, agent_id: UUID) -> None:
 
 
 @transaction.atomic
-def note_outcome(version: AgentVersion, error_log: str) -> None:
-    """A run of the current code shows that the agent fails, or that it no longer does."""
+def note_outcome(version: AgentVersion, params: Mapping[str, Any], error_log: str) -> None:
+    """A run of the saved code and parameters shows that the agent fails, or no longer does."""
     agent = (
         Agent.objects.select_for_update(no_key=True)
         .filter(pk=version.agent_id, version=version.number)
         .first()
     )
-    if agent and (error_log or agent.status == AgentStatus.ERROR):
+    if agent is None or agent.status == AgentStatus.DRAFT or agent.params != params:
+        return
+    if error_log or agent.status == AgentStatus.ERROR:
         _set_error(agent, error_log)
         agent.save(update_fields=["status", "error_log"])
         announce(agent.workspace_id, "agent", id=str(agent.id))

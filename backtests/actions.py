@@ -24,6 +24,7 @@ def backtests_of(actor: Actor) -> QuerySet[Backtest]:
     return backtests.select_related("version__agent", "dataset").defer("version__code")
 
 
+@transaction.atomic
 def start_backtest(
     actor: Actor,
     agent_id: object,
@@ -37,8 +38,7 @@ def start_backtest(
 ) -> Backtest:
     """Queue the agent's current version. Settings and parameters given here override its own."""
     actor.require(Permission.TRADE)
-    agent = Agent.objects.fetch(actor.workspace_id, agent_id)
-    dataset = Dataset.objects.fetch(actor.workspace_id, dataset_id)
+    agent, dataset = _kept_from_deletion(actor, agent_id, dataset_id)
     _check_window(dataset, start, end)
     return _queue(
         actor,
@@ -52,10 +52,12 @@ def start_backtest(
     )
 
 
+@transaction.atomic
 def repeat_backtest(actor: Actor, backtest_id: UUID) -> Backtest:
     """The same version, bars and settings."""
-    earlier = Backtest.objects.fetch(actor.workspace_id, backtest_id)
+    earlier = Backtest.objects.select_related("version").fetch(actor.workspace_id, backtest_id)
     actor.require(Permission.TRADE)
+    _kept_from_deletion(actor, earlier.version.agent_id, earlier.dataset_id)
     names = ("settings", "params", "sealed", "start", "end")
     choices = {name: getattr(earlier, name) for name in names}
     return _queue(actor, earlier.version, earlier.dataset, **choices)
@@ -94,7 +96,15 @@ def end_backtest(backtest: Backtest, status: BacktestStatus, **fields: Any) -> b
     return ended
 
 
-@transaction.atomic
+def _kept_from_deletion(
+    actor: Actor, agent_id: object, dataset_id: object
+) -> tuple[Agent, Dataset]:
+    return (
+        Agent.objects.select_for_update(no_key=True).fetch(actor.workspace_id, agent_id),
+        Dataset.objects.select_for_update(no_key=True).fetch(actor.workspace_id, dataset_id),
+    )
+
+
 def _queue(actor: Actor, version: AgentVersion, dataset: Dataset, **choices: Any) -> Backtest:
     backtest = Backtest.objects.create(
         workspace_id=actor.workspace_id,

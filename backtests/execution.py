@@ -80,7 +80,7 @@ def _save(backtest: Backtest, result: Result) -> None:
     equity = zlib.compress(result.equity.astype("<f8").tobytes(), 1)
     with workspace_scope(backtest.workspace_id):
         # The agent's row first, in the order in which deleting an agent locks them.
-        note_outcome(backtest.version, "")
+        note_outcome(backtest.version, backtest.params, "")
         if not end_backtest(
             backtest,
             BacktestStatus.DONE,
@@ -115,7 +115,7 @@ def _trade_row(backtest: Backtest, number: int, trade: Trade) -> BacktestTrade:
 
 def _save_agent_error(backtest: Backtest, error: AgentError) -> None:
     with workspace_scope(backtest.workspace_id):
-        note_outcome(backtest.version, error.log)
+        note_outcome(backtest.version, backtest.params, error.log)
         if end_backtest(backtest, BacktestStatus.FAILED, error=error.log):
             BacktestDetail.objects.create(
                 workspace_id=backtest.workspace_id, backtest=backtest, output=error.output

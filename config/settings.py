@@ -153,6 +153,8 @@ ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if HAS_MAIL_SERVER else "none"
+# Hiding which addresses are taken works by email. Without it, two users could claim one address.
+ACCOUNT_PREVENT_ENUMERATION = HAS_MAIL_SERVER
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Tradehelm] "
 ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"

@@ -22,6 +22,7 @@ TRADE_COLUMNS = (
     ("fees", "Fees", True),
     ("pnl", "P&L", True),
     ("exit_reason", "Exit reason", False),
+    ("entry_reason", "Entry reason", False),
 )
 
 

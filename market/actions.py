@@ -1,6 +1,7 @@
 from pathlib import PurePath
 from typing import Any, BinaryIO, Literal
 from uuid import UUID
+from zoneinfo import available_timezones
 
 from django.db import transaction
 from django.db.models import Case, ProtectedError, QuerySet, When
@@ -54,6 +55,8 @@ def upload_dataset(
     stem = PurePath(file.name.removesuffix(".gz")).stem
     name = checked_name("name", name or stem[:100])
     symbol = checked_name("symbol", symbol, 40) if symbol else ""
+    if timezone and timezone.lower() not in {zone.lower() for zone in available_timezones()}:
+        raise Invalid("timezone", "That is no time zone. Use a name such as America/New_York.")
     try:
         reading = read_prices(
             file, symbol=symbol or stem[:40], date_order=date_order, timezone=timezone or None

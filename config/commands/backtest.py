@@ -163,6 +163,6 @@ def _write_report(
 
 def _summary(result: Result, all_series: list[Series]) -> str:
     symbols = ", ".join(series.symbol for series in all_series)
-    lines = [f"{symbols}: {result.bars:,} bars", ""]
+    lines = [f"{symbols}: {result.bars:,} bar{'s' * (result.bars != 1)}", ""]
     lines += [f"  {each.label:<20}{each.text:>16}" for each in described(result.metrics)]
     return "\n".join([*lines, *(f"\nWarning: {warning}" for warning in result.warnings)])

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 
+from brokers.core.terms import Terms
 from market.models import Dataset
 
 
@@ -17,14 +18,14 @@ class PercentField(forms.FloatField):
 
 class SettingsForm(forms.Form):
     capital = forms.FloatField(min_value=0)
-    size = PercentField(label="Entry size (%)", min_value=0, max_value=100)
-    fee = PercentField(label="Fee (%)", min_value=0, max_value=100)
+    size = PercentField(label="Entry size (%)", min_value=0.01, max_value=100)
+    fee = PercentField(label="Fee (%)", min_value=0, max_value=99)
     slippage_bps = forms.FloatField(label="Slippage (bps)", min_value=0)
     sizing = forms.ChoiceField(choices=[("percent", "Entry size"), ("signal", "Signal's quantity")])
     fill = forms.ChoiceField(
         label="Fill at", choices=[("next_open", "Next open"), ("close", "Signal's close")]
     )
-    risk_free = PercentField(label="Risk-free rate (%)", min_value=-100, max_value=100)
+    risk_free = PercentField(label="Risk-free rate (%)", min_value=-99, max_value=99)
     quantity_step = forms.FloatField(
         required=False, min_value=0, widget=forms.NumberInput({"placeholder": "Fractional"})
     )
@@ -58,6 +59,13 @@ class BacktestForm(SettingsForm):
         self.fields["dataset"].choices = [  # type: ignore[attr-defined]
             (dataset.id, dataset_label(dataset)) for dataset in datasets
         ]
+
+    @property
+    def has_unusual_choices(self) -> bool:
+        """Among the fields that are folded away, where nobody would notice them."""
+        usual = self.as_typed(Terms().to_json())
+        folded = ("start", "end", "sizing", "fill", "quantity_step", "risk_free", "sealed")
+        return any((self[name].value() or None) != usual.get(name) for name in folded)
 
 
 def dataset_label(dataset: Dataset) -> str:

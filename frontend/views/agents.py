@@ -56,9 +56,9 @@ def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpRespons
     backtests = backtests_of(actor).filter(version__agent=agent)
     saved = {"code": agent.current_version.code, "base_version": agent.version}
     code_form = CodeForm(submitted(request), initial={**saved, "params": agent.params})
-    run_form = BacktestForm(
-        datasets_of(actor), submitted(request), initial=_last_choices(agent, backtests.first())
-    )
+    run_form = BacktestForm(datasets_of(actor), submitted(request), initial=_recall(request, agent))
+    if request.method == "POST":
+        _remember(request, agent, run_form)
     if code_form.is_valid() and (changed := _save(actor, agent, code_form)):
         agent = changed
         if "run" not in request.POST:
@@ -100,13 +100,8 @@ def delete(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
 def _save(actor: Actor, agent: Agent, form: CodeForm) -> Agent | None:
     saved = None
     with refusals_shown_in(form):
-        params = form.cleaned_data["params"]
         try:
-            changes: dict[str, Any] = {
-                **form.cleaned_data,
-                "params": {} if params is None else params,
-            }
-            saved = update_agent(actor, agent.id, **changes)
+            saved = update_agent(actor, agent.id, **form.changes)
         except Conflict as conflict:
             _rebase(form, agent.version)
             raise Conflict(
@@ -117,7 +112,7 @@ def _save(actor: Actor, agent: Agent, form: CodeForm) -> Agent | None:
 
 
 def _rebase(form: CodeForm, version: int) -> None:
-    form.data = {**{name: form.data.get(name) for name in form.fields}, "base_version": version}
+    form.data = {**{name: form.data[name] for name in form.data}, "base_version": version}
 
 
 def _run(actor: Actor, agent: Agent, form: BacktestForm) -> Backtest:
@@ -126,8 +121,13 @@ def _run(actor: Actor, agent: Agent, form: BacktestForm) -> Backtest:
     return start_backtest(actor, agent.id, dataset_id, settings=form.settings, **choices)
 
 
-def _last_choices(agent: Agent, last: Backtest | None) -> dict[str, Any]:
-    if last is None:
-        return BacktestForm.as_typed(checked_terms(agent.settings).to_json())
-    choices = {"dataset": last.dataset_id, "start": last.start, "end": last.end}
-    return BacktestForm.as_typed(last.settings) | choices | {"sealed": last.sealed}
+def _remember(request: HttpRequest, agent: Agent, form: BacktestForm) -> None:
+    typed = {name: request.POST[name] for name in form.fields if name in request.POST}
+    request.session[f"backtest-form-{agent.id}"] = {"over": agent.settings, "typed": typed}
+
+
+def _recall(request: HttpRequest, agent: Agent) -> dict[str, Any]:
+    """What this person last chose here, unless the agent's own settings have changed since."""
+    own = BacktestForm.as_typed(checked_terms(agent.settings).to_json())
+    last = request.session.get(f"backtest-form-{agent.id}")
+    return own | last["typed"] if last and last["over"] == agent.settings else own

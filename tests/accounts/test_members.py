@@ -22,6 +22,9 @@ def test_an_invited_person_joins_by_the_link_and_switches_between_workspaces(own
     assert "as trader" in outsider.web.get(link).text
     assert "Shared agent" in outsider.web.post(link, follow=True).text
     assert outsider.web.post(link).status_code == 404
+    outsider.web.logout()
+    outsider.web.force_login(outsider.user)
+    assert "Shared agent" in outsider.web.get("/agent-studio").text
     home = outsider.web.post(f"/workspace/switch/{outsider.workspace_id}", follow=True)
     assert "Shared agent" not in home.text
 

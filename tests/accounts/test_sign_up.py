@@ -48,3 +48,8 @@ def test_a_weak_password_is_refused(database):
     weak = FORM | {"password1": "password", "password2": "password"}
     assert b"too common" in Client().post("/accounts/signup/", weak).content
     assert not User.objects.exists()
+
+
+def test_another_users_address_cannot_be_added(owner, outsider):
+    added = owner.web.post("/accounts/email/", {"email": outsider.user.email, "action_add": ""})
+    assert "already" in added.text

@@ -1,15 +1,20 @@
 import io
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import redis
 from django.core.management import call_command
 from django.utils import timezone
 
+from accounts.errors import NotFound
+from agents.actions import delete_agent
+from backtests.actions import start_backtest
 from backtests.models import Backtest
 from backtests.sweep import sweep
 from tests.cast import BUYER
 from tests.prices import FREE
+from tests.races import at_once
 
 
 def test_a_result_records_its_trades_and_all_that_produced_them(owner):
@@ -68,15 +73,30 @@ def test_another_workspaces_agent_or_dataset_is_not_found(owner, outsider):
 
 def test_a_failure_marks_the_agent_until_it_runs_cleanly(owner):
     code = BUYER + "    def initialize(self, context): print('hi'); 1 / context['params']['n']\n"
-    agent = owner.agent(code)
+    agent = owner.agent(code, params={"n": 0})
     path = f"/api/agent-studio/{agent['id']}"
 
     failed = owner.backtest(agent, params={"n": 0})
     assert (failed["status"], failed["output"], failed["metrics"]) == ("failed", "hi\n", None)
     assert "ZeroDivisionError" in failed["error"]
     assert (owner.get(path)["status"], owner.get(path)["error_log"]) == ("error", failed["error"])
-    owner.backtest(agent, params={"n": 1})
+    owner.patch(path, {"params": {"n": 1}})
+    owner.backtest(agent)
+    assert owner.backtest(agent, params={"n": 0})["status"] == "failed"
     assert owner.get(path)["status"] == "ready"
+
+
+def test_starting_a_backtest_while_its_agent_is_deleted_fails_cleanly(owner):
+    dataset = owner.upload().json()["id"]
+    for _ in range(8):
+        agent = owner.agent()["id"]
+        outcomes = at_once(
+            partial(owner.do, start_backtest, agent, dataset),
+            partial(owner.do, delete_agent, agent),
+            partial(owner.do, start_backtest, agent, dataset),
+        )
+        assert {type(each) for each in outcomes} <= {Backtest, NotFound, type(None)}
+    assert owner.get("/api/backtests")["results"] == []
 
 
 def test_a_cancelled_backtest_never_runs_and_a_finished_one_stays_finished(owner):

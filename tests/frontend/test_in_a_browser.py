@@ -87,6 +87,32 @@ def test_the_editor_saves_by_keyboard_and_a_failure_shows_its_line(page, stack):
     expect(page.locator("h1")).to_contain_text("Error")
 
 
+def test_code_survives_a_save_that_ends_at_an_expired_form(page, stack):
+    sign_up(page, stack)
+    new_agent(page, "Careful", "Blank")
+    address = page.url
+    page.fill("#code", "precious = 1")
+    page.context.clear_cookies(name="csrftoken")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("h1")).to_have_text("Not allowed")
+
+    page.goto(address)
+    page.get_by_role("button", name="Restore them").click()
+    expect(page.locator("#code")).to_have_value("precious = 1")
+
+
+def test_reloading_after_creating_a_token_creates_no_other(page, stack):
+    sign_up(page, stack)
+    page.get_by_role("link", name="API tokens").click()
+    page.fill("[name=name]", "notebook")
+    page.get_by_role("button", name="Create token").click()
+    expect(page.locator("#secret")).to_contain_text("th_")
+    page.wait_for_load_state()
+    page.reload()
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.locator("#secret")).to_have_count(0)
+
+
 def test_the_api_reference_is_browsable(page, stack):
     page.goto(f"{stack.url}/api/docs")
     expect(page.get_by_text(re.compile(r"/api\W*/backtests$")).first).to_be_visible()

@@ -3,6 +3,8 @@ import html
 import io
 import re
 
+import pytest
+
 from tests.cast import BUYER, RISING
 from tests.prices import FREE
 
@@ -89,3 +91,34 @@ def test_the_upload_page_reads_a_file_or_says_what_is_wrong(owner):
 
     assert "Read 5 bars of ACME" in upload(RISING)
     assert "twelve" in upload(RISING.replace("120", "twelve"))
+
+
+def test_the_form_keeps_its_users_choices_in_view_but_not_other_peoples(owner):
+    agent = owner.agent()
+    page = f"/agent-studio/{agent['id']}"
+    owner.backtest(agent, fill="close")
+    assert "<details open>" not in owner.web.get(page).text
+
+    saving = run_form(owner, agent, capital=555, fill="close")
+    del saving["run"]
+    shown = owner.web.post(page, saving, follow=True).text
+    assert 'name="capital" value="555"' in shown
+    assert "<details open>" in shown
+    owner.patch(f"/api{page}", {"capital": 777})
+    assert 'name="capital" value="777"' in owner.web.get(page).text
+
+
+def test_a_stale_tab_keeps_the_parameters_that_another_saved(owner):
+    agent = owner.agent(params={"fast": 5})
+    page = f"/agent-studio/{agent['id']}"
+    owner.web.post(page, run_form(owner, agent, params="{}", **{"initial-params": "{}"}))
+    assert owner.get(f"/api{page}")["params"] == {"fast": 5}
+
+
+@pytest.mark.parametrize("params", ["[" * 3_000, "9" * 5_000, "[1]", "{fast: 5}"], ids=len)
+def test_bad_parameters_are_explained_and_the_code_is_kept(owner, params):
+    agent = owner.agent()
+    form = run_form(owner, agent, params=params, code="kept = 1")
+    response = owner.web.post(f"/agent-studio/{agent['id']}", form)
+    assert (response.status_code, "id_params_error" in response.text) == (400, True)
+    assert "kept = 1" in response.text

@@ -75,18 +75,36 @@
     );
     series.setData(candles);
     const markers = createSeriesMarkers(series, []);
+    let scale = 1;
+    function mark() {
+      const colors = { accent: color("accent"), caution: color("caution") };
+      markers.setMarkers(
+        prices.markers.map(([i, kind]) => {
+          const { size = 1, color: name, ...look } = MARKERS[kind];
+          return { ...look, time: data.time[i], color: colors[name], size: size * scale };
+        }),
+      );
+    }
+    // Crowded markers shrink, or they would hide the candles.
+    chart.timeScale().subscribeVisibleLogicalRangeChange((range) => {
+      const inView = prices.markers.filter(([i]) => range && i >= range.from && i <= range.to).length;
+      const room = chart.timeScale().width() / inView;
+      const fitting = room > 12 ? 1 : room > 5 ? 0.7 : 0.35;
+      if (fitting === scale) return;
+      scale = fitting;
+      mark();
+    });
     return {
       paint() {
         const [up, down] = [color("gain"), color("loss")];
-        const colors = { accent: color("accent"), caution: color("caution") };
         series.applyOptions({ upColor: up, wickUpColor: up, downColor: down, wickDownColor: down });
-        markers.setMarkers(
-          prices.markers.map(([i, kind]) => ({ ...MARKERS[kind], time: data.time[i], color: colors[MARKERS[kind].color] })),
-        );
+        mark();
       },
       read(i) {
         const parts = "open" in candles[i] ? ["open", "high", "low", "close"] : [];
-        readout.textContent = parts.map((part) => `${part[0].toUpperCase()} ${priceFormat.formatter(candles[i][part])}`).join("\u2002");
+        const when = new Date(data.time[i] * 1000).toISOString().slice(0, data.intraday ? 16 : 10);
+        const figures = parts.map((part) => `${part[0].toUpperCase()} ${priceFormat.formatter(candles[i][part])}`);
+        readout.textContent = [when.replace("T", " "), ...figures].join("\u2002");
       },
     };
   }

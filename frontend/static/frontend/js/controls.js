@@ -20,6 +20,9 @@ document.addEventListener("click", async (event) => {
   }
 });
 
+// Reloading a page that shows a new secret would otherwise submit its form, and make another.
+if (document.getElementById("secret")) history.replaceState(null, "", location.href);
+
 document.addEventListener("keydown", (event) => {
   const menu = document.querySelector(".menu[open]");
   if (event.key !== "Escape" || !menu) return;

@@ -16,6 +16,19 @@
   numberLines();
   if (!save) return;
 
+  // A copy stays in the tab, in case saving ends at the sign-in page or an expired form.
+  const draftKey = `draft ${location.pathname}`;
+  const draft = sessionStorage.getItem(draftKey);
+  const offer = document.getElementById("draft");
+  offer.hidden = draft === null || draft === code.value;
+  if (offer.hidden && !("unsaved" in code.form.dataset)) sessionStorage.removeItem(draftKey);
+  code.addEventListener("input", () => sessionStorage.setItem(draftKey, code.value));
+  offer.querySelector("button").addEventListener("click", () => {
+    code.value = draft;
+    offer.hidden = true;
+    numberLines();
+  });
+
   // Someone who is only tabbing through the page must not change the code.
   code.addEventListener("focus", () => (tabLeaves = true));
   code.addEventListener("click", () => (tabLeaves = false));
