@@ -13,7 +13,7 @@ from agents.sandbox.isolation import Isolation, host_isolation
 from agents.sandbox.limits import Limits
 from agents.sandbox.process import GuestProcess, broken_protocol
 from agents.sandbox.untrusted import clean_text, parse_state
-from brokers.core.intents import SIGNAL_KEYS, Intent, MalformedSignal, parse_signal
+from brokers.core.intents import Intent, MalformedSignal, parse_signal, unused_keys
 
 _OUTPUT_BYTES_PER_BAR = 1_000
 _MAX_UNKNOWN_KEYS = 10
@@ -169,7 +169,7 @@ class AgentSession:
             raise AgentError(f"on_bar returned a malformed signal: {clean_text(error)}.") from None
         if signal and len(signal) > 1:
             if len(self.unknown_keys) < _MAX_UNKNOWN_KEYS:
-                self.unknown_keys.update(clean_text(key, 40) for key in signal.keys() - SIGNAL_KEYS)
+                self.unknown_keys.update(clean_text(key, 60) for key in unused_keys(signal))
             if intent.reason or intent.exit_reason:
                 return intent._replace(
                     reason=clean_text(intent.reason), exit_reason=clean_text(intent.exit_reason)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
 from backtests.engine.cross_check import CrossCheck
 from backtests.engine.feed import Feed
@@ -68,6 +69,8 @@ def run_backtest(
     steps = main.replay.step
     simulator = main.replay.simulator
     times, equity = feed.times[:steps], main.replay.holdings.equity(feed, steps)
+    if not np.isfinite(equity).all():
+        raise AgentError("The equity grew too large to measure. Check the prices.")
     held = [track.mark[steps - 1] / track.mark[0] for track in feed.tracks.values()]
     exposed = main.replay.exposed[:steps]
     return Result(
@@ -84,6 +87,15 @@ def run_backtest(
     )
 
 
+def _entered_beyond_a_level(trade: Trade) -> bool:
+    if trade.entry_time != trade.exit_time:
+        return False
+    side, price = 1 if trade.side == "long" else -1, trade.entry_price
+    return (trade.stop_loss is not None and side * trade.stop_loss >= side * price) or (
+        trade.take_profit is not None and side * trade.take_profit <= side * price
+    )
+
+
 def _warnings(main: Pass) -> list[str]:
     simulator = main.replay.simulator
     warnings = [
@@ -93,6 +105,11 @@ def _warnings(main: Pass) -> list[str]:
     if simulator.liquidated:
         moment = iso_time(main.replay.feed.times.item(main.replay.step - 1))
         warnings.insert(0, f"Liquidated: equity fell to zero at {moment}, and the run ended there.")
+    if misplaced := sum(map(_entered_beyond_a_level, simulator.trades)):
+        warnings.append(
+            f"{misplaced:,} of the trades closed as they opened, because the price was already "
+            "beyond their stop or target. Levels are prices, not distances or fractions."
+        )
     if main.unknown_keys:
         names = ", ".join(sorted(main.unknown_keys)[:10])
         warnings.append(f"Signals carried keys that have no effect: {names}.")

@@ -14,6 +14,12 @@ NUMBER_KEYS = ("quantity", "fraction", "stop_loss", "take_profit")
 TEXT_KEYS = ("exit_reason", "reason")
 SIGNAL_KEYS = frozenset(("action", *NUMBER_KEYS, *TEXT_KEYS))
 MAX_TEXT_LENGTH = 500
+_LEVELS = ("stop_loss", "take_profit")
+_KEYS_OF = {
+    **dict.fromkeys(ENTRIES, ("quantity", *_LEVELS)),
+    **dict.fromkeys(EXITS, ("quantity", "fraction", "exit_reason")),
+    "hold": _LEVELS,
+}
 
 
 class MalformedSignal(ValueError):
@@ -57,6 +63,13 @@ def parse_signal(signal: Any) -> Intent:
     quantity, fraction, stop_loss, take_profit = (_number(signal, key) for key in NUMBER_KEYS)
     exit_reason, reason = (_text(signal, key) for key in TEXT_KEYS)
     return Intent(action, quantity, fraction, stop_loss, take_profit, exit_reason, reason)
+
+
+def unused_keys(signal: dict[str, Any]) -> list[str]:
+    """What a valid signal carries that its action does not read."""
+    action = signal["action"]
+    read = ("action", "reason", *_KEYS_OF[action])
+    return [f"{key} on {action}" for key, value in signal.items() if value and key not in read]
 
 
 def _number(signal: dict[str, Any], key: str) -> Decimal | None:

@@ -101,6 +101,7 @@ class Agent:
         ("x = 1\nclass Agent(:", r"SyntaxError.*line 2"),
         ("x = 1", "must define a class named Agent"),
         ("class Agent: pass", "needs a method on_bar"),
+        ("from augy_indicators import nothing", r"from 'augy_indicators' \(line 1\)\.$"),
         ("import django", "may import the standard library, numpy, pandas"),
         ("import sys\nsys.exit(3)", r"SystemExit: 3 \(line 2\)"),
         ("import os\nos._exit(0)", "ended its own process"),
@@ -149,9 +150,26 @@ def test_a_signal_dict_that_is_reused_is_read_as_it_was():
     assert len(play(bars(1, 2, *[3] * 400), code=code).trades) == 1
 
 
-def test_a_misspelt_key_is_pointed_out():
-    result = play(bars(1, 2, 3), code=returning('{"action": "buy", "stoploss": 1}'))
-    assert result.warnings == ["Signals carried keys that have no effect: stoploss."]
+@pytest.mark.parametrize(
+    ("signal", "warning"),
+    [
+        ('{"action": "buy", "stoploss": 1}', "no effect: stoploss on buy."),
+        ('{"action": "buy", "fraction": 0.1}', "no effect: fraction on buy."),
+        (
+            '{"action": "sell", "stop_loss": 1, "take_profit": None}',
+            "no effect: stop_loss on sell.",
+        ),
+        ('{"action": "buy", "take_profit": 0.1}', "Levels are prices, not distances or fractions."),
+    ],
+)
+def test_a_likely_mistake_in_a_signal_is_pointed_out(signal, warning):
+    assert play(bars(1, 2, 3), code=returning(signal)).warnings[-1].endswith(warning)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_figures_beyond_a_float_fail_the_run():
+    with pytest.raises(AgentError, match="too large to measure"):
+        play(bars(1e-300, 1e-300, 1e300), "buy")
 
 
 def test_a_huge_state_costs_the_snapshots_and_not_the_run():

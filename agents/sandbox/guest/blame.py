@@ -25,6 +25,8 @@ def for_error(error: BaseException, memory_mb: int) -> dict[str, Any]:
         detail = str(error)[:_MAX_MESSAGE]
     except Exception:
         detail = ""
+    if isinstance(error, ImportError) and error.path:
+        detail = detail.replace(f" ({error.path})", "")
     message = type(error).__name__ + (f": {detail}" if detail else "")
     return _failure(message, lines, _hint(error, detail, places, memory_mb))
 
@@ -62,7 +64,7 @@ def _failure(message: str, lines: list[tuple[int, str]], hint: str = "") -> dict
 def _hint(error: BaseException, detail: str, places: list[_Place], memory_mb: int) -> str:
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
         return f"The agent ran out of memory: it may use {memory_mb:,} MB."
-    if isinstance(error, ImportError):
+    if isinstance(error, ModuleNotFoundError):
         return "Agents may import the standard library, numpy, pandas and augy_indicators."
     if isinstance(error, KeyError) and places[-1][0].f_globals.get("__name__") == "os":
         return "The sandbox has no environment variables. Pass values as parameters."
