@@ -22,6 +22,16 @@ class Permission(Enum):
         frozenset({Role.OWNER, Role.TRADER, Role.RISK_OFFICER}),
         Scope.APPROVE,
     )
+    HALT = (
+        "stop, kill or resume agents, or reduce positions",
+        frozenset({Role.OWNER, Role.TRADER, Role.RISK_OFFICER}),
+        Scope.TRADE,
+    )
+    SET_LIMITS = (
+        "set the limits of an account or the workspace, or resume one",
+        frozenset({Role.OWNER, Role.RISK_OFFICER}),
+        Scope.TRADE,
+    )
     MANAGE = ("manage this workspace and its members", frozenset({Role.OWNER}), None)
 
     def __init__(self, deed: str, roles: frozenset[Role], scope: Scope | None) -> None:
@@ -60,3 +70,8 @@ class Actor:
         if not self.may(permission):
             needed = f"the {permission.scope} scope" if permission.scope else "a signed-in person"
             raise Forbidden(f"This token may not {permission.deed}: that needs {needed}.")
+
+
+def require_staff(user: User) -> None:
+    if not (user.is_staff and user.is_active):
+        raise Forbidden("Only staff may do that.")

@@ -42,3 +42,20 @@ def never_rewritten(table: str) -> migrations.RunSQL:
         f"REVOKE UPDATE, DELETE ON {table} FROM tradehelm_app;",
         f"GRANT UPDATE, DELETE ON {table} TO tradehelm_app;",
     )
+
+
+def append_only(table: str) -> migrations.RunSQL:
+    """It binds the table's owner too. A row trigger alone would not stop TRUNCATE."""
+    return migrations.RunSQL(
+        [
+            f"""
+            CREATE OR REPLACE FUNCTION refuse_rewriting() RETURNS trigger LANGUAGE plpgsql AS $$
+            BEGIN
+                RAISE 'the table % only grows', TG_TABLE_NAME;
+            END $$;
+            CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table}
+                FOR EACH STATEMENT EXECUTE FUNCTION refuse_rewriting();
+            """
+        ],
+        f"DROP TRIGGER append_only ON {table};",
+    )

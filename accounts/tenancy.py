@@ -19,6 +19,7 @@ class Crossing(StrEnum):
 
     OWN_MEMBERSHIPS = "list the workspaces that a user belongs to"
     SECRET_LOOKUP = "find the token or invitation that a secret belongs to"
+    OVERSIGHT = "let staff and the operator oversee risk"
     SCHEDULER = "find work that is due"
 
 

@@ -8,10 +8,14 @@ from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.events import announce
+from accounts.locks import trading_lock
 from accounts.text import checked_json_object, checked_name, checked_text
 from agents.checks import checked_code, merged_settings, syntax_problem
 from agents.models import Agent, AgentStatus, AgentVersion
+from agents.runtime.configuration import configure
 from agents.starters import STARTERS
+from brokers.models import Book
+from risk.mandates import close_book
 
 _MAX_DESCRIPTION = 2_000
 
@@ -26,6 +30,7 @@ def create_agent(
     template: str | None = None,
     params: Any = None,
     settings: Mapping[str, Any] | None = None,
+    trading: Mapping[str, Any] | None = None,
 ) -> Agent:
     """From a template it is a draft until it is first saved."""
     actor.require(Permission.TRADE)
@@ -46,6 +51,9 @@ def create_agent(
         _set_error(agent, syntax_problem(source))
     agent.save()
     _add_version(actor, agent, source)
+    if trading:
+        configure(actor, agent, trading)
+        agent.save()
     audit.record(actor, "agent.create", f"Created the agent {agent.name}", id=str(agent.id))
     announce(actor.workspace_id, "agent", id=str(agent.id))
     return agent
@@ -62,9 +70,10 @@ def update_agent(
     base_version: int | None = None,
     params: Any = None,
     settings: Mapping[str, Any] | None = None,
+    trading: Mapping[str, Any] | None = None,
 ) -> Agent:
     """Changed code becomes a new version. With `base_version`, it may not replace a later one."""
-    agent = Agent.objects.select_for_update(no_key=True).fetch(actor.workspace_id, agent_id)
+    agent = _locked(actor, agent_id)
     actor.require(Permission.TRADE)
     if name is not None:
         agent.name = checked_name("name", name)
@@ -75,6 +84,7 @@ def update_agent(
     agent.settings = merged_settings(agent.settings, settings or {})
     if code is not None:
         _save_code(actor, agent, checked_code(code), base_version)
+    configure(actor, agent, trading or {})
     agent.save()
     summary = f"Saved the agent {agent.name}, at version {agent.version}"
     audit.record(actor, "agent.update", summary, id=str(agent.id))
@@ -84,9 +94,14 @@ def update_agent(
 
 @transaction.atomic
 def delete_agent(actor: Actor, agent_id: UUID) -> None:
-    """Its versions and backtests go with it."""
-    agent = Agent.objects.select_for_update().fetch(actor.workspace_id, agent_id)
+    """Its versions and backtests go with it. Its books close, and the ledger keeps its record."""
+    agent = _locked(actor, agent_id)
     actor.require(Permission.TRADE)
+    if agent.status in (AgentStatus.RUNNING, AgentStatus.HALTED):
+        raise Conflict(f"The agent is {agent.status}. Stop or resume it first.")
+    list(agent.versions.select_for_update().values_list("id"))
+    for book in Book.objects.within(actor.workspace_id).filter(agent_id=agent.id):
+        close_book(book)
     audit.record(actor, "agent.delete", f"Deleted the agent {agent.name}", id=str(agent.id))
     announce(actor.workspace_id, "agent", id=str(agent.id))
     agent.delete()
@@ -106,6 +121,14 @@ def note_outcome(version: AgentVersion, params: Mapping[str, Any], error_log: st
         _set_error(agent, error_log)
         agent.save(update_fields=["status", "error_log"])
         announce(agent.workspace_id, "agent", id=str(agent.id))
+
+
+def _locked(actor: Actor, agent_id: UUID) -> Agent:
+    """Both locks last as long as the caller's transaction."""
+    with trading_lock(actor.workspace_id):
+        agents = Agent.objects.select_for_update(no_key=True)
+        agent: Agent = agents.fetch(actor.workspace_id, agent_id)
+    return agent
 
 
 def _save_code(actor: Actor, agent: Agent, code: str, base_version: int | None) -> None:
@@ -132,5 +155,8 @@ def _add_version(actor: Actor, agent: Agent, code: str) -> None:
 
 
 def _set_error(agent: Agent, log: str) -> None:
+    # Editing and backtesting say nothing about a run, which keeps its own version.
+    if agent.status in (AgentStatus.RUNNING, AgentStatus.HALTED):
+        return
     agent.status = AgentStatus.ERROR if log else AgentStatus.READY
     agent.error_log = log

@@ -14,6 +14,7 @@ from agents.serializers import (
     AgentSummarySerializer,
     NewAgentSerializer,
     take_settings,
+    take_trading,
 )
 
 
@@ -22,13 +23,19 @@ class Agents(WorkspaceView):
 
     @extend_schema(operation_id="agents_list", responses=AgentSummarySerializer(many=True))
     def get(self, request: Request) -> Response:
-        return self.many(Agent.objects.within(self.actor.workspace_id).order_by("-created_at"))
+        return self.many(
+            Agent.objects.within(self.actor.workspace_id)
+            .order_by("-created_at")
+            .prefetch_related("accounts")
+        )
 
     @extend_schema(request=NewAgentSerializer, responses={201: AgentSerializer})
     def post(self, request: Request) -> Response:
         body = self.body(NewAgentSerializer)
         body.pop("kind", None)
-        agent = create_agent(self.actor, settings=take_settings(body), **body)
+        agent = create_agent(
+            self.actor, settings=take_settings(body), trading=take_trading(body), **body
+        )
         return Response(AgentSerializer(agent).data, 201)
 
 
@@ -42,7 +49,15 @@ class OneAgent(WorkspaceView):
     def patch(self, request: Request, agent_id: UUID) -> Response:
         Agent.objects.fetch(self.actor.workspace_id, agent_id)
         body = self.body(AgentChangeSerializer, partial=True)
-        return self.one(update_agent(self.actor, agent_id, settings=take_settings(body), **body))
+        return self.one(
+            update_agent(
+                self.actor,
+                agent_id,
+                settings=take_settings(body),
+                trading=take_trading(body),
+                **body,
+            )
+        )
 
     def delete(self, request: Request, agent_id: UUID) -> Response:
         delete_agent(self.actor, agent_id)

@@ -2,7 +2,9 @@ from functools import cached_property
 
 from django.db import models
 
-from accounts.models import Record, User
+from accounts.models import Record, TenantModel, User
+from brokers.models import Book, BrokerAccount
+from risk.core.gate import AUTONOMIES
 
 
 class AgentKind(models.TextChoices):
@@ -14,6 +16,7 @@ class AgentStatus(models.TextChoices):
     READY = "ready"
     RUNNING = "running"
     STOPPED = "stopped"
+    HALTED = "halted"
     ERROR = "error"
 
 
@@ -27,6 +30,17 @@ class Agent(Record):
     params = models.JSONField(default=dict)
     # Only the backtest settings that were chosen, so that the others follow their defaults.
     settings = models.JSONField(default=dict)
+    accounts: models.ManyToManyField = models.ManyToManyField(
+        BrokerAccount, through="AgentAccount", related_name="+"
+    )
+    symbols = models.JSONField(default=list)
+    interval = models.CharField(max_length=20, blank=True)
+    warmup_bars = models.PositiveIntegerField(null=True)
+    autonomy = models.CharField(
+        max_length=10, choices=[(each, each) for each in AUTONOMIES], default="advisory"
+    )
+    envelope = models.JSONField(default=dict)
+    goals = models.JSONField(default=list)
     updated_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
@@ -47,3 +61,47 @@ class AgentVersion(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint("agent", "number", name="one_version")]
+
+
+class AgentAccount(TenantModel):
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+")
+    account = models.ForeignKey(BrokerAccount, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("agent", "account", name="one_agent_account")]
+
+
+class Run(Record):
+    """One version of an agent, on one of its books, from a start to a stop."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="runs")
+    version = models.ForeignKey(AgentVersion, models.CASCADE, related_name="+")
+    book = models.ForeignKey(Book, models.PROTECT, related_name="+")
+    context = models.JSONField()
+    # Places in the replay. Bars before the first only warm the agent up.
+    first_bar = models.PositiveIntegerField()
+    next_bar = models.PositiveIntegerField()
+    calls = models.PositiveIntegerField(default=0)
+    epoch = models.PositiveBigIntegerField(default=0)
+    due_at = models.DateTimeField()
+    output = models.TextField(blank=True)
+    ended_at = models.DateTimeField(null=True)
+    ending = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("book", name="one_live_run", condition=models.Q(ended_at=None))
+        ]
+
+
+class Call(TenantModel):
+    """What a run's agent was fed and what it answered, from which its process can be rebuilt."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    number = models.PositiveIntegerField()
+    bar = models.JSONField()
+    callbacks = models.JSONField()
+    signal = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("run", "number", name="one_call")]

@@ -1,21 +1,19 @@
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from accounts.api.serializers import Body, Reply
+from accounts.api.serializers import Body, NumberField, Reply
 from agents.checks import checked_terms
 from agents.models import Agent, AgentKind
+from agents.runtime.configuration import TRADING_FIELDS
+from agents.runtime.overview import standings
 from agents.starters import STARTERS
 from brokers.core.terms import FILLS, SETTING_NAMES, SIZINGS
+from brokers.serializers import ExactField
+from risk.core.gate import AUTONOMIES
 
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
-
-
-class NumberField(serializers.FloatField):
-    def to_internal_value(self, data: Any) -> float:
-        if isinstance(data, bool):
-            self.fail("invalid")
-        return super().to_internal_value(data)
 
 
 class SettingsFields(serializers.Serializer):
@@ -34,11 +32,32 @@ def take_settings(body: dict[str, Any]) -> dict[str, Any]:
     return {name: body.pop(name) for name in SETTING_NAMES if name in body}
 
 
+def take_trading(body: dict[str, Any]) -> dict[str, Any]:
+    return {name: body.pop(name) for name in TRADING_FIELDS if name in body}
+
+
+class StandingSerializer(serializers.Serializer):
+    account = serializers.UUIDField(source="book.account_id")
+    capital = ExactField(source="book.capital")
+    cash = ExactField(source="book.cash")
+    equity = ExactField()
+    pnl = ExactField()
+    breaker = serializers.CharField(source="book.guard.breaker", help_text="Why, if it tripped.")
+    goals = serializers.ListField(child=serializers.DictField())
+
+
 class _AgentFields(SettingsFields, Body):
     name = serializers.CharField()
     description = serializers.CharField(required=False, allow_blank=True)
     code = serializers.CharField(required=False, trim_whitespace=False)
     params = serializers.DictField(required=False, help_text='Arrives in `context["params"]`.')
+    accounts = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=20)
+    symbols = serializers.ListField(child=serializers.CharField(), required=False, max_length=100)
+    interval = serializers.CharField(required=False, allow_blank=True, max_length=20)
+    warmup_bars = serializers.IntegerField(min_value=0, max_value=100_000, **_OPTIONAL)
+    autonomy = serializers.ChoiceField(AUTONOMIES, required=False)
+    envelope = serializers.DictField(required=False, help_text="A null removes a limit.")
+    goals = serializers.ListField(child=serializers.DictField(), required=False)
 
 
 class NewAgentSerializer(_AgentFields):
@@ -54,12 +73,16 @@ class AgentChangeSerializer(_AgentFields):
 
 class AgentSummarySerializer(SettingsFields, Reply):
     params = serializers.DictField()
+    symbols = serializers.ListField(child=serializers.CharField())
+    envelope = serializers.DictField()
+    goals = serializers.ListField(child=serializers.DictField())
 
     class Meta:
         model = Agent
         fields = [
             *("id", "kind", "name", "description", "status", "error_log", "version", "params"),
             *SETTING_NAMES,
+            *TRADING_FIELDS,
             *("created_at", "updated_at"),
         ]
 
@@ -69,6 +92,11 @@ class AgentSummarySerializer(SettingsFields, Reply):
 
 class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
+    books = serializers.SerializerMethodField()
 
     class Meta(AgentSummarySerializer.Meta):
-        fields = [*AgentSummarySerializer.Meta.fields, "code"]
+        fields = [*AgentSummarySerializer.Meta.fields, "code", "books"]
+
+    @extend_schema_field(StandingSerializer(many=True))
+    def get_books(self, agent: Agent) -> Any:
+        return StandingSerializer(standings(agent.workspace_id, [agent])[agent.id], many=True).data

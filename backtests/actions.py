@@ -16,6 +16,9 @@ from agents.checks import checked_terms, merged_settings
 from agents.models import Agent, AgentVersion
 from backtests.models import UNFINISHED, Backtest, BacktestStatus
 from market.models import Dataset
+from risk.core.envelope import parse_envelope
+from risk.core.goals import parse_goals
+from risk.limits import checked
 
 
 def backtests_of(actor: Actor) -> QuerySet[Backtest]:
@@ -35,6 +38,8 @@ def start_backtest(
     sealed: bool = False,
     start: date | None = None,
     end: date | None = None,
+    envelope: Any = None,
+    goals: Any = None,
 ) -> Backtest:
     """Queue the agent's current version. Settings and parameters given here override its own."""
     actor.require(Permission.TRADE)
@@ -46,7 +51,9 @@ def start_backtest(
         dataset,
         settings=checked_terms(merged_settings(agent.settings, settings or {})).to_json(),
         params=agent.params | checked_json_object("params", {} if params is None else params),
-        sealed=sealed,
+        sealed=bool(sealed or envelope or goals),
+        envelope=checked("envelope", parse_envelope, envelope or {}),
+        goals=checked("goals", parse_goals, goals or []),
         start=start,
         end=end,
     )
@@ -58,7 +65,7 @@ def repeat_backtest(actor: Actor, backtest_id: UUID) -> Backtest:
     earlier = Backtest.objects.select_related("version").fetch(actor.workspace_id, backtest_id)
     actor.require(Permission.TRADE)
     _kept_from_deletion(actor, earlier.version.agent_id, earlier.dataset_id)
-    names = ("settings", "params", "sealed", "start", "end")
+    names = ("settings", "params", "sealed", "start", "end", "envelope", "goals")
     choices = {name: getattr(earlier, name) for name in names}
     return _queue(actor, earlier.version, earlier.dataset, **choices)
 

@@ -10,8 +10,10 @@ from django.db.models.functions import Now
 from accounts.events import announce
 from accounts.tenancy import workspace_scope
 from agents.actions import note_outcome
+from agents.models import AgentVersion
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from backtests.actions import end_backtest
+from backtests.engine.gating import RiskRules
 from backtests.engine.report import plain_trade
 from backtests.engine.run import Result, run_backtest
 from backtests.heartbeat import Heartbeat, NoLongerWanted
@@ -72,6 +74,9 @@ def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
         Terms.parse(backtest.settings),
         backtest.params,
         sealed=backtest.sealed,
+        rules=RiskRules(backtest.envelope, backtest.goals)
+        if backtest.envelope or backtest.goals
+        else None,
         on_progress=heartbeat.on_progress,
     )
 
@@ -79,8 +84,10 @@ def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
 def _save(backtest: Backtest, result: Result) -> None:
     equity = zlib.compress(result.equity.astype("<f8").tobytes(), 1)
     with workspace_scope(backtest.workspace_id):
-        # The agent's row first, in the order in which deleting an agent locks them.
         note_outcome(backtest.version, backtest.params, "")
+    with workspace_scope(backtest.workspace_id):
+        # Keeps the agent from being deleted meanwhile. Locking the agent itself would delay a kill.
+        AgentVersion.objects.select_for_update(no_key=True).filter(pk=backtest.version_id).first()
         if not end_backtest(
             backtest,
             BacktestStatus.DONE,

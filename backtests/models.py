@@ -30,6 +30,8 @@ class Backtest(Record):
     settings = models.JSONField()
     params = models.JSONField()
     sealed = models.BooleanField()
+    envelope = models.JSONField(default=dict)
+    goals = models.JSONField(default=list)
     requested_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
 
     status = models.CharField(max_length=20, choices=BacktestStatus, default=BacktestStatus.QUEUED)

@@ -14,6 +14,8 @@ class NewBacktestSerializer(SettingsFields, Body):
     dataset = serializers.UUIDField()
     params = serializers.DictField(required=False, help_text="Overrides the agent's own.")
     sealed = serializers.BooleanField(required=False, help_text="Feed one bar at a time.")
+    envelope = serializers.DictField(required=False, help_text="Run under these limits.")
+    goals = serializers.ListField(child=serializers.DictField(), required=False)
     start = serializers.DateField(required=False, allow_null=True)
     end = serializers.DateField(required=False, allow_null=True)
 
@@ -24,6 +26,8 @@ class BacktestSummarySerializer(Reply):
     synthetic = serializers.BooleanField(source="dataset.synthetic")
     settings = SettingsFields()
     params = serializers.DictField()
+    envelope = serializers.DictField()
+    goals = serializers.ListField(child=serializers.DictField())
     metrics = serializers.DictField(child=serializers.JSONField(allow_null=True), allow_null=True)
     warnings = serializers.ListField(child=serializers.CharField())
     ignored = serializers.DictField(child=serializers.IntegerField())
@@ -34,6 +38,7 @@ class BacktestSummarySerializer(Reply):
         fields = [
             *("id", "status", "progress", "error", "agent", "agent_version", "dataset"),
             *("dataset_sha256", "synthetic", "start", "end", "settings", "params", "sealed"),
+            *("envelope", "goals"),
             *("bars", "metrics", "warnings", "ignored", "created_at", "started_at", "finished_at"),
         ]
 

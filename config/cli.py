@@ -23,6 +23,8 @@ SUMMARIES = {
     "backtest": "Backtest an agent on price files; needs no server",
     "inspect": "Show how a price file is read",
     "token": "Print a new API token for a user, while `up` runs",
+    "staff": "Let a user into the admin console, while `up` runs",
+    "verify_ledger": "Check the ledgers, while `up` runs",
     "test": "Run the tests against servers of their own",
     "setup": "Install the development tools and print their folder",
     "vendor": "Rebuild the third-party browser scripts",
@@ -78,7 +80,7 @@ def _dispatch(arguments: list[str]) -> int:
 def _usage() -> str:
     program = "python3 manage.py" if Path(sys.argv[0]).name == "manage.py" else "tradehelm"
     commands = [
-        f"  {name:<10}{summary}"
+        f"  {name:<15}{summary}"
         for name, summary in SUMMARIES.items()
         if is_checkout() or name not in CHECKOUT_COMMANDS
     ]

@@ -18,11 +18,14 @@ SITE_URL = env.str("TRADEHELM_SITE_URL", "http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(SITE_URL).hostname or "localhost"]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
+RUNTIME_ENABLED = env.bool("TRADEHELM_RUNTIME_ENABLED", False)
 
 INSTALLED_APPS = [
     "frontend",
     "backtests",
     "agents",
+    "risk",
+    "brokers",
     "market",
     "accounts",
     "allauth",
@@ -30,6 +33,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -125,13 +129,20 @@ CHANNEL_LAYERS = {
 CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5, "socket_connect_timeout": 2}
 CELERY_TASK_IGNORE_RESULT = True
 # A sweep sends a lost message again, so a request need not wait for Redis to come back.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
-CELERY_TASK_ROUTES = {"backtests.run": {"queue": "backtests"}}
+CELERY_TASK_ROUTES = {
+    "backtests.run": {"queue": "backtests"},
+    "agents.tick": {"queue": "ticks"},
+    "risk.dispatch": {"queue": "orders"},
+}
 CELERY_BEAT_SCHEDULE = {
     "sweep backtests": {"task": "backtests.sweep", "schedule": 5, "options": {"expires": 30}},
+    "sweep runs": {"task": "agents.sweep", "schedule": 2, "options": {"expires": 10}},
+    "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }
 
 AUTH_USER_MODEL = "accounts.User"

@@ -1,14 +1,22 @@
 from django.urls import include, path
+from django.views.decorators.http import require_safe
+from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 import config.celery  # noqa: F401 (requests send tasks through this app)
+from frontend.console import console
 
 urlpatterns = [
     path("accounts/", include("allauth.account.urls")),
+    path("admin/", console.urls),
+    path("admin", require_safe(RedirectView.as_view(pattern_name="admin:index"))),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("api/", include("market.api")),
+    path("api/", include("brokers.api")),
+    path("api/", include("risk.api")),
     path("api/", include("agents.api")),
+    path("api/", include("agents.runtime.api")),
     path("api/", include("backtests.api")),
     path("", include("frontend.urls")),
 ]

@@ -10,6 +10,9 @@ from accounts.middleware import visit_of
 _SECTIONS = (
     ("agents", "Agents", "agent"),
     ("backtests", "Backtests", "chart"),
+    ("accounts", "Accounts", "wallet"),
+    ("inbox", "Approvals", "inbox"),
+    ("risk", "Risk", "shield"),
     ("datasets", "Datasets", "data"),
     ("workspace", "Workspace", "people"),
     ("tokens", "API tokens", "key"),

@@ -21,6 +21,7 @@ _STYLES = ("tokens", "base", "components", "results")
 _SCRIPTS = (
     "frontend/js/theme.js",
     "vendor/lightweight-charts/lightweight-charts.standalone.production.js",
+    "frontend/js/chart-kit.js",
     "frontend/js/charts.js",
 )
 _FONT = "vendor/inter/inter-latin-wght-normal.woff2"

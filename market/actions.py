@@ -95,7 +95,7 @@ def delete_dataset(actor: Actor, dataset_id: UUID) -> None:
     try:
         dataset.delete()
     except ProtectedError:
-        raise Conflict(f"{dataset.name} is in use. Delete its backtests first.") from None
+        raise Conflict(f"{dataset.name} is in use by a backtest or a paper account.") from None
     audit.record(actor, "dataset.delete", f"Deleted the dataset {dataset.name}")
 
 

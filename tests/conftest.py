@@ -10,11 +10,20 @@ from django.conf import settings as django_settings
 from django.db import connections
 from playwright.sync_api import sync_playwright
 
+from agents.runtime import warm
 from config.home import DATABASE_NAME, OWNER_ROLE, Home
 from config.launcher.servers import migrate, running_servers
 from tests.stack import Stack
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# Only the tables' owner can lift the ledger's guard. The first disclaimer comes from a migration.
+EMPTY_EVERYTHING = """
+    CREATE TEMP TABLE first ON COMMIT DROP AS SELECT * FROM risk_disclaimer WHERE version = 1;
+    ALTER TABLE risk_ledgerentry DISABLE TRIGGER append_only;
+    TRUNCATE accounts_workspace, accounts_user, django_session CASCADE;
+    ALTER TABLE risk_ledgerentry ENABLE TRIGGER append_only;
+    INSERT INTO risk_disclaimer SELECT * FROM first;
+"""
 
 
 @pytest.hookimpl(wrapper=True)
@@ -42,10 +51,13 @@ def servers():
 def database(servers, django_db_blocker, settings):
     """An empty database and Redis. Gives the owner's connection, which sees every row."""
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    settings.RUNTIME_ENABLED = True
     with django_db_blocker.unblock():
         yield servers
         connections.close_all()
-    servers.execute("TRUNCATE accounts_workspace, accounts_user, django_session CASCADE")
+    for run_id in list(warm._idle):
+        warm.discard(run_id)
+    servers.execute(EMPTY_EVERYTHING)
     with redis.from_url(django_settings.REDIS_URL) as client:
         client.flushall()
 

@@ -5,7 +5,11 @@ from django.apps import apps
 from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
 from accounts.models import ApiToken
+from brokers.core.intents import Intent
+from risk.admission import propose
+from risk.limits import set_envelope
 from tests.cast import BUYER
+from tests.trading import Trader, open_account
 
 GLOBAL_MODELS = {
     "account.EmailAddress",
@@ -13,10 +17,13 @@ GLOBAL_MODELS = {
     "accounts.User",
     "accounts.User_groups",
     "accounts.User_user_permissions",
+    "admin.LogEntry",
     "auth.Group",
     "auth.Group_permissions",
     "auth.Permission",
     "contenttypes.ContentType",
+    "risk.Disclaimer",
+    "risk.PlatformHalt",
     "sessions.Session",
 }
 # In every text of the workspace. It is markup, so a page that fails to escape it shows too.
@@ -33,9 +40,21 @@ def furnish(owner):
     owner.do(rename_workspace, MARK)
     code = BUYER.replace('"saw"', repr(MARK)).replace('"alive"', repr(MARK))
     code = code.replace('"buy"}', f'"buy", "reason": {MARK!r}}}')
-    agent = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
+    tested = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
     dataset = owner.upload(name=MARK, symbol=MARK).json()
-    backtest = owner.backtest(agent, dataset)
+    backtest = owner.backtest(tested, dataset)
+    signals = (
+        {"action": "buy", "reason": MARK},
+        {"action": "sell", "fraction": 0.5, "exit_reason": MARK},
+    )
+    account = open_account(owner, name=MARK)
+    trader = Trader(owner, *signals, account=account, name=MARK, description=MARK).start(3)
+    owner.patch(trader.path, {"autonomy": "approval"})
+    pending = propose(trader.book, "X", Intent("sell", reason=MARK))
+    position_id = trader.list("positions", "id")[0]
+    owner.post(f"/api/positions/{position_id}/close", {"quantity": 1})
+    owner.create(f"/api/agent-studio/{tested['id']}/kill")
+    owner.do(set_envelope, None, {"allowed_symbols": [MARK, "X"]})
     invited = owner.do(invite, "confidential@example.com", "trader")
     with owner.scope():
         ApiToken.objects.update(name=MARK)
@@ -46,7 +65,12 @@ def furnish(owner):
         "invitation_id": invited.invitation.id,
         "secret": invited.link.rpartition("/")[2],
         "token_id": token.id,
-        "agent_id": agent["id"],
+        "agent_id": trader.id,
+        "seq": pending.seq,
+        "account_id": account["id"],
+        "book_id": trader.book.id,
+        "position_id": position_id,
+        "order_id": trader.list("orders", "id")[0],
         "dataset_id": dataset["id"],
         "backtest_id": backtest["id"],
     }

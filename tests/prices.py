@@ -69,3 +69,16 @@ def play_many(all_series, scripts, *, sealed=False, code=SCRIPTED, **settings):
 
 def day_of(time):
     return (time - START) // DAY
+
+
+def random_signal(chance, close):
+    if chance.random() < 0.7:
+        return None
+    signal = {"action": chance.choice(["buy", "sell", "short", "cover", "hold"])}
+    options = {
+        "quantity": chance.uniform(0, 60),
+        "fraction": chance.random(),
+        "stop_loss": close * chance.uniform(0.85, 1.15),
+        "take_profit": close * chance.uniform(0.85, 1.15),
+    }
+    return signal | {key: value for key, value in options.items() if chance.random() < 0.3}

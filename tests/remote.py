@@ -4,6 +4,9 @@ import http.client
 import json
 import uuid
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
 from tests.stack import eventually
 
 
@@ -17,7 +20,7 @@ class Remote:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         try:
             usual = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
-            text = None if body is None else json.dumps(body)
+            text = body if body is None or isinstance(body, bytes) else json.dumps(body)
             connection.request(method, path, text, usual | (headers or {}))
             response = connection.getresponse()
             return response.status, json.loads(response.read() or "null")
@@ -32,6 +35,14 @@ class Remote:
     def create(self, path, body=None):
         status, reply = self.request("POST", path, body or {})
         assert status in (200, 201), reply
+        return reply
+
+    def upload(self, text):
+        form = encode_multipart(BOUNDARY, {"file": SimpleUploadedFile("X.csv", text.encode())})
+        status, reply = self.request(
+            "POST", "/api/datasets", form, {"Content-Type": MULTIPART_CONTENT}
+        )
+        assert status == 201, reply
         return reply
 
     def wait_for(self, path, *statuses, seconds=60):

@@ -1,3 +1,4 @@
+import math
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,6 +17,16 @@ class Body(serializers.Serializer):
             cause = f"Unknown field. Use: {', '.join(self.fields)}."
             raise serializers.ValidationError({ascii(name)[1:-1]: [cause] for name in unknown[:10]})
         return super().to_internal_value(data)
+
+
+class NumberField(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool):
+            self.fail("invalid")
+        number = super().to_internal_value(data)
+        if not math.isfinite(number):
+            self.fail("invalid")
+        return number
 
 
 class TimeField(serializers.DateTimeField):

@@ -1,6 +1,5 @@
 from typing import Any, cast
 
-from django.db.models import QuerySet
 from rest_framework.generics import GenericAPIView
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
@@ -23,6 +22,6 @@ class WorkspaceView(GenericAPIView):
     def one(self, row: Any, status: int = 200) -> Response:
         return Response(self.get_serializer(row).data, status)
 
-    def many(self, rows: QuerySet) -> Response:
+    def many(self, rows: Any) -> Response:
         page = self.paginate_queryset(rows)
         return self.get_paginated_response(self.get_serializer(page, many=True).data)

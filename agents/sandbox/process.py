@@ -87,6 +87,10 @@ class GuestProcess:
     def pid(self) -> int:
         return self._process.pid
 
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
     def send(self, message: dict[str, Any], blob: bytes = b"") -> None:
         if len(self._unsent) > _WIDE_PIPE_BYTES:
             raise broken_protocol()  # It answers what it has not read.

@@ -76,6 +76,10 @@ class AgentSession:
     def pid(self) -> int:
         return self._guest.pid
 
+    @property
+    def is_alive(self) -> bool:
+        return self._guest.is_alive
+
     def close(self) -> None:
         self._guest.close()
 

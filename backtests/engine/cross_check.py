@@ -19,7 +19,10 @@ _ADVICE = (
 class CrossCheck:
     def __init__(self, job: Job, *, of_sealed_run: bool, check_in: Callable[[], None]) -> None:
         self.steps = len(job.feed) if of_sealed_run else min(len(job.feed), CHECKED_STEPS)
-        self._pass = Pass(job, self.steps, lambda done: check_in(), sealed=not of_sealed_run)
+        self._of_sealed_run = of_sealed_run
+        # The simulator beside the agent has no gate, so a run under one is repeated sealed.
+        sealed = not of_sealed_run or job.rules is not None
+        self._pass = Pass(job, self.steps, lambda done: check_in(), sealed=sealed)
         self._error: AgentError | None = None
 
     def close(self) -> None:
@@ -27,7 +30,7 @@ class CrossCheck:
 
     def keep_up(self, fraction: float) -> None:
         """Use the time in which a fast run's agent is busy."""
-        if self._pass.sealed:
+        if not self._of_sealed_run:
             self._feed_until(int(self.steps * fraction))
 
     def disagreement(self, main: Pass) -> str | None:

@@ -12,6 +12,7 @@ from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
 from backtests.engine.cross_check import CrossCheck
 from backtests.engine.feed import Feed
+from backtests.engine.gating import RiskRules
 from backtests.engine.metrics import Metrics, measure
 from backtests.engine.transports import Job, Pass, Snapshot
 from brokers.core.book import Trade
@@ -42,12 +43,16 @@ def run_backtest(
     params: dict[str, Any] | None = None,
     *,
     sealed: bool = False,
+    rules: RiskRules | None = None,
     limits: Limits | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Result:
     """Raises AgentError if the agent fails. `on_progress` is called often, and may raise."""
     feed = Feed(all_series)
-    job = Job(code, feed, terms, params or {}, limits or Limits.from_environment())
+    job = Job(code, feed, terms, params or {}, limits or Limits.from_environment(), rules)
+    if rules and len(all_series) > 1:
+        raise ValueError("a backtest under an envelope takes one symbol")
+    sealed = sealed or rules is not None
     done = 0.0
 
     def report(steps: int) -> None:
@@ -105,6 +110,8 @@ def _warnings(main: Pass) -> list[str]:
     if simulator.liquidated:
         moment = iso_time(main.replay.feed.times.item(main.replay.step - 1))
         warnings.insert(0, f"Liquidated: equity fell to zero at {moment}, and the run ended there.")
+    if main.gate:
+        warnings += main.gate.warnings()
     if misplaced := sum(map(_entered_beyond_a_level, simulator.trades)):
         warnings.append(
             f"{misplaced:,} of the trades closed as they opened, because the price was already "

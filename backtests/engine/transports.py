@@ -11,6 +11,7 @@ from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
 from agents.sandbox.session import AgentSession, Answer
 from backtests.engine.feed import Block, Feed
+from backtests.engine.gating import BacktestGate, RiskRules
 from backtests.engine.replay import Replay
 from brokers.core.events import callback_for
 from brokers.core.intents import Intent
@@ -41,6 +42,7 @@ class Job:
     terms: Terms
     params: dict[str, Any]
     limits: Limits
+    rules: RiskRules | None = None
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -69,6 +71,7 @@ class Pass:
         self.replay = Replay(job.feed, job.terms)
         # In blocks, the agent hears of its fills from the simulator beside it.
         self.replay.simulator.reports_fills = sealed
+        self.gate = job.rules and BacktestGate(job.rules, self.replay.simulator)
         self.signals: list[Signal] = []
         self.snapshots: list[Snapshot] = []
         self.final_state: dict[str, Any] | None = None
@@ -112,6 +115,8 @@ class Pass:
         replay, step = self.replay, self.replay.step
         replay.open()
         bars = replay.feed.agent_bars(step)
+        if self.gate:
+            self.gate.mark(replay.feed.times.item(step), bars[0].symbol, bars[0].close)
         callbacks = [callback_for(event) for event in replay.simulator.take_events()]
         answer = session.step(bars, callbacks, snapshot=self._wants_snapshot(step + 1))
         if answer.error:
@@ -163,7 +168,8 @@ class Pass:
             return
         if step < self._remembered:
             self.signals.append(Signal(step, symbol, intent))
-        self.replay.signal(step, symbol, intent)
+        if not self.gate or self.gate.admits(symbol, intent):
+            self.replay.signal(step, symbol, intent)
 
     def _wants_snapshot(self, steps_done: int) -> bool:
         due = steps_done % self._snapshot_every == 0 and not self.snapshots_dropped

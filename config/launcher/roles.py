@@ -15,6 +15,9 @@ def application_programs(home: Home, port: int, env: Mapping[str, str]) -> list[
     commands = {
         "web": _web(port),
         "backtests": _worker("backtests", pool="prefork", concurrency=backtests_at_once),
+        # Threads, so that every tick of a run reaches the process that holds its sandbox.
+        "ticks": _worker("ticks", pool="threads", concurrency=16),
+        "orders": _worker("orders", pool="threads", concurrency=4),
         "housekeeping": _worker("housekeeping", pool="threads", concurrency=4),
         "beat": _celery("beat", f"--schedule={home.folder('beat') / 'schedule'}"),
     }

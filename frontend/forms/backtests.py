@@ -53,6 +53,11 @@ class BacktestForm(SettingsForm):
         required=False,
         help_text="Slower: the agent gets one bar at a time, so it cannot peek at later ones.",
     )
+    limited = forms.BooleanField(
+        label="Under the agent's limits and goals",
+        required=False,
+        help_text="As on a paper account. Such a run is always sealed.",
+    )
 
     def __init__(self, datasets: Iterable[Dataset], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -64,7 +69,16 @@ class BacktestForm(SettingsForm):
     def has_unusual_choices(self) -> bool:
         """Among the fields that are folded away, where nobody would notice them."""
         usual = self.as_typed(Terms().to_json())
-        folded = ("start", "end", "sizing", "fill", "quantity_step", "risk_free", "sealed")
+        folded = (
+            "start",
+            "end",
+            "sizing",
+            "fill",
+            "quantity_step",
+            "risk_free",
+            "sealed",
+            "limited",
+        )
         return any((self[name].value() or None) != usual.get(name) for name in folded)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Container
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -54,6 +55,16 @@ def moment(value: datetime, with_time: bool = True) -> str:
 
 
 @register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+@register.filter
+def is_in(value: object, collection: Container[object]) -> bool:
+    return value in collection
+
+
+@register.filter
 def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
@@ -68,18 +79,20 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def badge(status: str, label: str = "") -> SafeString:
-    text = label or status.replace("_", " ").capitalize()
+    text = label or words(status)
     return format_html('<span class="badge {}">{}</span>', status, text)
 
 
 @register.simple_tag(takes_context=True)
 def form_guard(context: template.Context) -> SafeString:
-    """The CSRF token, and the workspace that the form was shown for."""
+    """The CSRF token, the workspace that the form was shown for, and the page to come back to."""
     return format_html(
         '<input type="hidden" name="csrfmiddlewaretoken" value="{}">'
-        '<input type="hidden" name="shown_for" value="{}">',
+        '<input type="hidden" name="shown_for" value="{}">'
+        '<input type="hidden" name="came_from" value="{}">',
         get_token(context["request"]),
         context["actor"].workspace_id,
+        context["request"].get_full_path(),
     )
 
 

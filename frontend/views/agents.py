@@ -13,6 +13,7 @@ from accounts.errors import Conflict
 from agents.actions import create_agent, delete_agent, update_agent
 from agents.checks import checked_terms
 from agents.models import Agent
+from agents.runtime.overview import standings
 from agents.starters import STARTERS
 from backtests.actions import backtests_of, start_backtest
 from backtests.models import Backtest, BacktestStatus
@@ -20,6 +21,7 @@ from frontend.forms.agents import AgentNameForm, CodeForm, NewAgentForm
 from frontend.forms.backtests import BacktestForm
 from frontend.views.pages import page, page_of, refusals_shown_in, show, submitted
 from market.actions import datasets_of
+from risk.approvals import decisions_of
 
 
 @login_not_required
@@ -31,12 +33,25 @@ def home(request: HttpRequest) -> HttpResponse:
 @page("GET")
 def roster(request: HttpRequest, actor: Actor) -> HttpResponse:
     done = backtests_of(actor).filter(version__agent=OuterRef("pk"), status=BacktestStatus.DONE)
-    agents = Agent.objects.within(actor.workspace_id).order_by("-created_at")
-    rows = page_of(request, agents.annotate(latest_id=Subquery(done.values("id")[:1])))
-    latest = backtests_of(actor).in_bulk([agent.latest_id for agent in rows])
-    return show(
-        request, "agents/roster", page=rows, rows=[(a, latest.get(a.latest_id)) for a in rows]
+    decided = decisions_of(actor).filter(agent_id=OuterRef("pk")).order_by("-seq")
+    agents = Agent.objects.within(actor.workspace_id).annotate(
+        backtest_id=Subquery(done.values("id")[:1]), decision_id=Subquery(decided.values("id")[:1])
     )
+    shown = page_of(request, agents.order_by("-created_at").prefetch_related("accounts"))
+    backtests = backtests_of(actor).in_bulk([agent.backtest_id for agent in shown])
+    decisions = decisions_of(actor).in_bulk([agent.decision_id for agent in shown])
+    books = standings(actor.workspace_id, shown)
+    rows = [
+        {
+            "agent": agent,
+            "backtest": backtests.get(agent.backtest_id),
+            "decision": decisions.get(agent.decision_id),
+            "standings": books[agent.id],
+            "pnl": sum(standing.pnl for standing in books[agent.id]),
+        }
+        for agent in shown
+    ]
+    return show(request, "agents/roster", page=shown, rows=rows)
 
 
 @page("GET", "POST")
@@ -117,6 +132,8 @@ def _rebase(form: CodeForm, version: int) -> None:
 
 def _run(actor: Actor, agent: Agent, form: BacktestForm) -> Backtest:
     choices = {name: form.cleaned_data[name] for name in ("sealed", "start", "end")}
+    if form.cleaned_data["limited"]:
+        choices |= {"envelope": agent.envelope, "goals": agent.goals}
     dataset_id = form.cleaned_data["dataset"]
     return start_backtest(actor, agent.id, dataset_id, settings=form.settings, **choices)
 

@@ -6,11 +6,13 @@ from functools import wraps
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
-from django.shortcuts import render
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from accounts.access import Permission
 from accounts.errors import Conflict, Invalid
@@ -59,6 +61,18 @@ def refusals_shown_in(form: forms.BaseForm) -> Iterator[None]:
         form.add_error(refusal.field if refusal.field in form.fields else None, str(refusal))
     except Conflict as refusal:
         form.add_error(None, str(refusal))
+
+
+@contextmanager
+def back(request: HttpRequest, default: str, *arguments: Any) -> Iterator[HttpResponse]:
+    """For a button: returns to the page that it was on, with any refusal as a message."""
+    came_from = request.POST.get("came_from", "")
+    is_ours = came_from.startswith("/") and url_has_allowed_host_and_scheme(came_from, None)
+    try:
+        with transaction.atomic():
+            yield HttpResponseRedirect(came_from) if is_ours else redirect(default, *arguments)
+    except (Invalid, Conflict) as refusal:
+        messages.error(request, str(refusal))
 
 
 def show(request: HttpRequest, template: str, **context: Any) -> HttpResponse:

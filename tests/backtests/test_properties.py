@@ -9,7 +9,7 @@ from agents.starters import STARTERS
 from backtests.engine.run import run_backtest
 from brokers.core.terms import Terms
 from market.samples import SAMPLES
-from tests.prices import DAY, LISTENING, START, bars, play, play_many, random_walk
+from tests.prices import DAY, LISTENING, START, bars, play, play_many, random_signal, random_walk
 
 BARS = 240
 
@@ -22,7 +22,7 @@ def scenario(seed):
         random_walk(seed * 10 + i, BARS, symbol, volatility, keep=1 if i == 0 else 0.8)
         for i, symbol in enumerate(symbols)
     ]
-    scripts = {s.symbol: [_signal(chance, close) for close in s.close] for s in all_series}
+    scripts = {s.symbol: [random_signal(chance, close) for close in s.close] for s in all_series}
     settings = {
         "fee": chance.choice([0, 0.001, 0.01]),
         "slippage_bps": chance.choice([0, 5, 50]),
@@ -31,19 +31,6 @@ def scenario(seed):
         "size": chance.choice([0.5, 0.95, 1]),
     }
     return all_series, scripts, settings
-
-
-def _signal(chance, close):
-    if chance.random() < 0.7:
-        return None
-    signal = {"action": chance.choice(["buy", "sell", "short", "cover", "hold"])}
-    options = {
-        "quantity": chance.uniform(0, 60),
-        "fraction": chance.random(),
-        "stop_loss": close * chance.uniform(0.85, 1.15),
-        "take_profit": close * chance.uniform(0.85, 1.15),
-    }
-    return signal | {key: value for key, value in options.items() if chance.random() < 0.3}
 
 
 @pytest.mark.parametrize("seed", range(12))

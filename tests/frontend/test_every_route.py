@@ -27,7 +27,8 @@ def routes(patterns=None, prefix="/"):
     for each in get_resolver().url_patterns if patterns is None else patterns:
         if not isinstance(each, URLResolver):
             yield prefix + str(each.pattern)
-        elif getattr(each.urlconf_name, "__name__", "") != "allauth.account.urls":
+        # Signing in concerns no workspace, and the admin console has tests of its own.
+        elif str(each.pattern) not in ("accounts/", "admin/"):
             yield from routes(each.url_patterns, prefix + str(each.pattern))
 
 
@@ -110,7 +111,7 @@ def connects(path, client, origin=b"http://127.0.0.1"):
         await socket.send_input({"type": "websocket.connect"})
         reply = await socket.receive_output(10)
         await socket.send_input({"type": "websocket.disconnect", "code": 1000})
-        await socket.wait(10)
+        await socket.wait(0.5)
         return reply["type"] == "websocket.accept"
 
     with ThreadPoolExecutor(1) as thread:

@@ -87,6 +87,35 @@ def test_the_editor_saves_by_keyboard_and_a_failure_shows_its_line(page, stack):
     expect(page.locator("h1")).to_contain_text("Error")
 
 
+def test_a_new_user_runs_an_agent_on_paper_approves_an_order_and_kills_it(page, stack):
+    sign_up(page, stack)
+    new_agent(page, "Trend follower", "SMA Crossover")
+    page.get_by_role("link", name="Paper trading").click()
+    page.get_by_role("link", name="Open a paper account").click()
+    page.get_by_role("button", name="Open account").click()
+    page.get_by_role("radio", name="Approval").check()
+    page.get_by_label("Position size").fill("20000")
+    page.get_by_label("Metric").select_option("max_drawdown")
+    page.get_by_label("Threshold").fill("0.5")
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("h1")).to_contain_text("Running")
+
+    page.get_by_role("button", name="Approve").first.click()
+    expect(page.get_by_role("region", name="Positions")).to_contain_text("Long IBM")
+    eventually(lambda: BLUE in colours_in(page.locator("[data-book-chart]")), 10)
+    page.get_by_role("link", name="Agents").first.click()
+    expect(page.get_by_role("region", name="Agents")).to_contain_text("On track max_drawdown")
+    expect(page.get_by_label("Start Trend follower")).to_be_disabled()
+    page.get_by_label("Kill Trend follower").click()
+    expect(page.get_by_role("region", name="Agents")).to_contain_text("Halted")
+
+    page.get_by_role("link", name="Accounts").click()
+    page.get_by_role("link", name="Paper", exact=True).click()
+    page.get_by_role("button", name="Close", exact=True).click()
+    expect(page.get_by_text("No open position.")).to_be_visible()
+
+
 def test_code_survives_a_save_that_ends_at_an_expired_form(page, stack):
     sign_up(page, stack)
     new_agent(page, "Careful", "Blank")

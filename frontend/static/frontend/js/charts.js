@@ -1,14 +1,7 @@
 // Draws a backtest's price, equity and drawdown charts, which share one time axis.
 (() => {
-  const { createChart, createSeriesMarkers, CandlestickSeries, LineSeries, AreaSeries } =
-    LightweightCharts;
-
-  const MARKERS = {
-    long: { position: "belowBar", shape: "arrowUp", color: "accent" },
-    short: { position: "aboveBar", shape: "arrowDown", color: "accent" },
-    long_exit: { position: "aboveBar", shape: "circle", color: "caution", size: 0.6 },
-    short_exit: { position: "belowBar", shape: "circle", color: "caution", size: 0.6 },
-  };
+  const { createSeriesMarkers, CandlestickSeries, LineSeries, AreaSeries } = LightweightCharts;
+  const { MARKERS, color, formatter, newChart, paintChart } = ChartKit;
 
   // The range to show next, as fractions of the one on show.
   const move = (start, end) => (axis) => {
@@ -22,46 +15,6 @@
     later: move(0.5, 1.5),
     all: (axis) => axis.fitContent(),
   };
-
-  // A canvas cannot use the stylesheet's colours until the browser has resolved them.
-  function color(name) {
-    const probe = document.body.appendChild(document.createElement("i"));
-    probe.style.color = `var(--${name})`;
-    const resolved = getComputedStyle(probe).color;
-    probe.remove();
-    return resolved;
-  }
-
-  function formatter(digits, suffix = "") {
-    const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
-    const format = new Intl.NumberFormat("en-US", { ...options, signDisplay: "negative" }).format;
-    return { type: "custom", minMove: 10 ** -digits, formatter: (value) => format(value) + suffix };
-  }
-
-  function newChart(element, data) {
-    return createChart(element, {
-      autoSize: true,
-      layout: { fontFamily: "Inter, sans-serif", fontSize: 11, attributionLogo: false },
-      localization: { locale: "en-US", dateFormat: "yyyy-MM-dd" },
-      rightPriceScale: {
-        borderVisible: false,
-        entireTextOnly: true,
-        minimumWidth: 76,
-        scaleMargins: { top: element.dataset.chart === "drawdown" ? 0 : 0.06, bottom: 0.06 },
-      },
-      timeScale: {
-        borderVisible: false,
-        timeVisible: data.intraday,
-        minBarSpacing: 0.005,
-        fixLeftEdge: true,
-        fixRightEdge: true,
-        lockVisibleTimeRangeOnResize: true,
-      },
-      // The wheel and a vertical swipe belong to the page.
-      handleScroll: { mouseWheel: false, vertTouchDrag: false },
-      handleScale: { mouseWheel: false },
-    });
-  }
 
   function addCandles(chart, data, prices, readout) {
     const lowest = prices.close.reduce((least, close) => Math.min(least, close), Infinity);
@@ -120,7 +73,7 @@
   }
 
   function draw(root, data) {
-    const charts = [...root.querySelectorAll("[data-chart]")].map((element) => newChart(element, data));
+    const charts = [...root.querySelectorAll("[data-chart]")].map((element) => newChart(element, data.intraday));
     const [equity, drawdown] = charts.slice(-2);
     const readouts = root.querySelectorAll("[data-readout=price]");
     const money = formatter(2);
@@ -138,9 +91,7 @@
     const last = data.time.length - 1;
     const read = (index) => layers.forEach((layer) => layer.read(Math.max(0, Math.min(index ?? last, last))));
     function paint() {
-      const layout = { background: { color: color("surface") }, textColor: color("muted") };
-      const grid = { vertLines: { visible: false }, horzLines: { color: color("line") } };
-      charts.forEach((chart) => chart.applyOptions({ layout, grid }));
+      charts.forEach(paintChart);
       layers.forEach((layer) => layer.paint());
     }
 

@@ -4,11 +4,12 @@
   const path = document.body.dataset.socket;
   if (!path || !document.querySelector("[data-live]")) return;
 
-  const BATCH_MS = 250;
+  const BATCH_MS = 500;
   const SAFETY_NET_MS = 15000;
   const offline = document.getElementById("offline");
   const stale = new Set();
   let failures = 0;
+  let pressing = false;
 
   function markStale(topic) {
     for (const element of document.querySelectorAll("[data-live]")) {
@@ -16,11 +17,14 @@
     }
   }
 
+  // Replacing an element now would swallow a click or wipe what is being typed.
+  const isInUse = (element) => pressing || element.matches(":has(input:focus)");
+
   // An element that is loading stays marked: its reply may predate the latest change.
   function refetch() {
-    for (const id of stale) {
+    for (const id of document.hidden ? [] : stale) {
       const element = document.getElementById(id);
-      if (element?.matches(".htmx-request, .htmx-settling")) continue;
+      if (element && (element.matches(".htmx-request, .htmx-settling") || isInUse(element))) continue;
       stale.delete(id);
       if (element?.dataset.live) htmx.trigger(element, "stale");
     }
@@ -48,13 +52,20 @@
     };
   }
 
-  // After a sign-out, the reply is the sign-in page, which lacks the element.
   document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-    if (new URL(detail.xhr.responseURL).pathname === location.pathname) return;
-    detail.shouldSwap = false;
+    // After a sign-out, the reply is the sign-in page, which lacks the element.
+    if (new URL(detail.xhr.responseURL).pathname !== location.pathname) detail.shouldSwap = false;
+    if (detail.target.dataset.live && isInUse(detail.target)) {
+      detail.shouldSwap = false;
+      stale.add(detail.target.id);
+    }
   });
+  document.addEventListener("pointerdown", () => (pressing = true));
+  for (const end of ["pointerup", "pointercancel", "contextmenu"]) {
+    document.addEventListener(end, () => setTimeout(() => (pressing = false), 100));
+  }
 
   connect();
   setInterval(refetch, BATCH_MS);
-  setInterval(() => document.hidden || markStale(), SAFETY_NET_MS);
+  setInterval(markStale, SAFETY_NET_MS);
 })();

@@ -1,0 +1,45 @@
+"""The locks under which orders, fills and halts are written: the platform's, then a workspace's.
+
+One lock covers a whole workspace, because its envelope spans its accounts and its ledger is one
+chain. Nothing slow, such as an agent or a remote broker, is ever called under it.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from uuid import UUID
+
+from django.db import connection, transaction
+
+from accounts.tenancy import workspace_scope
+
+_PLATFORM = 1
+_held: ContextVar[UUID | None] = ContextVar("locked_workspace", default=None)
+
+
+@contextmanager
+def trading_lock(workspace_id: UUID) -> Iterator[None]:
+    """A transaction in the workspace's scope. The lock lasts until the outermost one commits."""
+    if _held.get() == workspace_id:
+        yield
+        return
+    with workspace_scope(workspace_id):
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT pg_advisory_xact_lock_shared(%s, 0), pg_advisory_xact_lock(%s)",
+                [_PLATFORM, workspace_id.int % 2**63],
+            )
+        token = _held.set(workspace_id)
+        try:
+            yield
+        finally:
+            _held.reset(token)
+
+
+@contextmanager
+def platform_lock() -> Iterator[None]:
+    """Waits for every workspace's lock, and keeps them all out."""
+    with transaction.atomic():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s, 0)", [_PLATFORM])
+        yield

@@ -1,0 +1,1 @@
+"""Runs agents on accounts, in short ticks that any worker can take up after a crash."""

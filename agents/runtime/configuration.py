@@ -1,0 +1,55 @@
+"""Where and on what terms an agent trades. Limits and autonomy apply to a running agent at once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from accounts.access import Actor
+from accounts.errors import Conflict, Invalid
+from accounts.text import checked_name
+from agents.models import Agent, AgentAccount, AgentStatus
+from agents.runtime.control import mandate_of
+from brokers.models import Book, BrokerAccount
+from risk.core.envelope import parse_envelope
+from risk.core.gate import AUTONOMIES
+from risk.core.goals import parse_goals
+from risk.limits import checked
+from risk.mandates import grant, require_settled
+
+TRADING_FIELDS = ("accounts", "symbols", "interval", "warmup_bars", "autonomy", "envelope", "goals")
+
+
+def configure(actor: Actor, agent: Agent, changes: Mapping[str, Any]) -> None:
+    """Call it under the trading lock, on a saved agent, and save that afterwards."""
+    before = mandate_of(agent)
+    if changes.get("autonomy", agent.autonomy) not in AUTONOMIES:
+        raise Invalid("autonomy", f"Choose one of {', '.join(AUTONOMIES)}.")
+    if "envelope" in changes:
+        # Merged, so that changing one limit never drops the others. A null removes one.
+        agent.envelope = checked("envelope", parse_envelope, agent.envelope | changes["envelope"])
+    if "goals" in changes:
+        agent.goals = checked("goals", parse_goals, changes["goals"])
+    if "symbols" in changes:
+        agent.symbols = [checked_name("symbols", symbol, 40) for symbol in changes["symbols"]]
+    for name in ("autonomy", "interval", "warmup_bars"):
+        setattr(agent, name, changes.get(name, getattr(agent, name)))
+    if "accounts" in changes:
+        _choose_accounts(actor, agent, changes["accounts"])
+    books = Book.objects.within(agent.workspace_id).filter(agent_id=agent.id)
+    books.update(name=agent.name)
+    if mandate_of(agent) != before:
+        for book in books:
+            grant(actor, book, mandate_of(agent), arming=agent.status == AgentStatus.RUNNING)
+
+
+def _choose_accounts(actor: Actor, agent: Agent, ids: list[object]) -> None:
+    chosen = {BrokerAccount.objects.fetch(actor.workspace_id, each) for each in ids}
+    present = set(agent.accounts.all())
+    if chosen != present and agent.status in (AgentStatus.RUNNING, AgentStatus.HALTED):
+        raise Conflict(f"The agent's accounts cannot change while it is {agent.status}.")
+    for book in Book.objects.filter(agent_id=agent.id, account__in=present - chosen):
+        require_settled(book)
+    AgentAccount.objects.filter(agent=agent, account__in=present - chosen).delete()
+    AgentAccount.objects.bulk_create(
+        AgentAccount(workspace_id=agent.workspace_id, agent=agent, account=account)
+        for account in chosen - present
+    )

@@ -1,0 +1,191 @@
+"""Start, stop, kill and resume."""
+
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+from django.db.models.functions import Now
+
+from accounts import audit
+from accounts.access import Actor, Permission
+from accounts.errors import Conflict
+from accounts.events import announce, enqueue
+from accounts.locks import trading_lock
+from agents.checks import checked_terms, syntax_problem
+from agents.models import Agent, AgentStatus, Run
+from brokers.core.book import LONG
+from brokers.core.events import Fill
+from brokers.models import Book, BrokerAccount
+from market.core.times import from_datetime
+from risk import halts
+from risk.breakers import reset_breakers
+from risk.decisions import tell
+from risk.halt_state import halt_covering
+from risk.mandates import Mandate, grant, open_book
+from risk.models import Halt, HaltScope
+
+
+def start_agent(actor: Actor, agent_id: UUID) -> Agent:
+    """One run on each of its accounts. Each keeps the version that is current now."""
+    with trading_lock(actor.workspace_id):
+        agent = _fetch(actor, agent_id)
+        actor.require(Permission.TRADE)
+        accounts = list(agent.accounts.select_related("replay").order_by("created_at"))
+        if obstacle := _obstacle(agent, accounts):
+            raise Conflict(obstacle)
+        # A stopped run may still be in its last tick, which must not trade beside the new one.
+        agent.runs.update(epoch=F("epoch") + 1)
+        for account in accounts:
+            _begin_run(actor, agent, account)
+        _set_status(agent, AgentStatus.RUNNING)
+        summary = f"Started version {agent.version} of {agent.name}, as {agent.autonomy}"
+        audit.record(actor, "agent.start", summary, id=str(agent.id))
+    return agent
+
+
+def stop_agent(actor: Actor, agent_id: UUID) -> Agent:
+    """Its current tick still counts. Positions, stops and loss counters stay."""
+    with trading_lock(actor.workspace_id):
+        agent = _fetch(actor, agent_id)
+        actor.require(Permission.HALT)
+        if agent.status == AgentStatus.RUNNING:
+            end_runs(agent.runs.all(), f"{actor.user.email} stopped it")
+            audit.record(actor, "agent.stop", f"Stopped {agent.name}", id=str(agent.id))
+        elif agent.status != AgentStatus.STOPPED:
+            raise Conflict(f"The agent is {agent.status}, not running.")
+        return _fetch(actor, agent_id)
+
+
+def kill_agent(actor: Actor, agent_id: UUID, *, flatten: bool = False) -> Agent:
+    halts.kill(actor, *halt_target(actor, agent_id), flatten=flatten)
+    return _fetch(actor, agent_id)
+
+
+def resume_agent(actor: Actor, agent_id: UUID) -> Agent:
+    halts.resume(actor, *halt_target(actor, agent_id))
+    return _fetch(actor, agent_id)
+
+
+def reset_agent_breakers(actor: Actor, agent_id: UUID) -> Agent:
+    agent = _fetch(actor, agent_id)
+    reset_breakers(actor, agent.id)
+    return agent
+
+
+def halt_target(actor: Actor, agent_id: object) -> tuple[HaltScope, UUID, str]:
+    agent = _fetch(actor, agent_id)
+    return HaltScope.AGENT, agent.id, agent.name
+
+
+def mandate_of(agent: Agent) -> Mandate:
+    return Mandate(agent.autonomy, agent.envelope, agent.goals)
+
+
+def end_runs(runs: QuerySet[Run], ending: str, error_log: str = "") -> None:
+    """Call it under the trading lock. An agent stops with its last run, and fails with any."""
+    live = runs.filter(ended_at=None)
+    agents = list(Agent.objects.filter(runs__in=live).distinct())
+    live.update(ended_at=Now(), ending=ending)
+    for agent in agents:
+        if error_log:
+            agent.runs.filter(ended_at=None).update(ended_at=Now(), ending="Another run failed")
+            _set_status(agent, AgentStatus.ERROR, error_log)
+        elif not agent.runs.filter(ended_at=None).exists():
+            _set_status(agent, AgentStatus.STOPPED)
+
+
+def follow_halts(workspace_id: UUID) -> None:
+    """End the runs that a halt covers, and keep each agent's status true to the halts."""
+    agents = Agent.objects.within(workspace_id)
+    killed = Halt.objects.within(workspace_id).values("target")
+    concerned = agents.filter(
+        status__in=[AgentStatus.RUNNING, AgentStatus.STOPPED, AgentStatus.HALTED]
+    )
+    for agent in concerned | agents.filter(id__in=killed):
+        if cause := halt_of(agent):
+            agent.runs.update(epoch=F("epoch") + 1)
+            end_runs(agent.runs.all(), cause)
+            _set_status(agent, AgentStatus.HALTED)
+        elif agent.status == AgentStatus.HALTED:
+            _set_status(agent, AgentStatus.STOPPED)
+
+
+def halt_of(agent: Agent) -> str:
+    account_ids = agent.accounts.values_list("id", flat=True)
+    return halt_covering(agent.workspace_id, agent.id, *account_ids)
+
+
+def _fetch(actor: Actor, agent_id: object) -> Agent:
+    agent: Agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    return agent
+
+
+def _set_status(agent: Agent, status: AgentStatus, error_log: str = "") -> None:
+    agent.status, agent.error_log = status, error_log
+    agent.save(update_fields=["status", "error_log"])
+    announce(agent.workspace_id, "agent", id=str(agent.id))
+
+
+def _obstacle(agent: Agent, accounts: list[BrokerAccount]) -> str:
+    if not settings.RUNTIME_ENABLED:
+        return "Agents do not run on this server. Its operator sets TRADEHELM_RUNTIME_ENABLED=1."
+    if agent.status == AgentStatus.RUNNING:
+        return "The agent is already running."
+    if halt := halt_of(agent):
+        return f"{halt}. It must be resumed before the agent can start."
+    if not accounts:
+        return "The agent has no account. Choose one, or open a paper account."
+    if problem := syntax_problem(agent.current_version.code):
+        return f"The code does not parse. {problem}"
+    for account in accounts:
+        replay = account.replay
+        if account.bars_played >= replay.bars:
+            return f"{account} has played all of its bars. Open a new paper account."
+        if set(agent.symbols) - {replay.symbol} or agent.interval not in ("", replay.interval):
+            return (
+                f"{account} has only {replay.interval} bars of {replay.symbol}. "
+                "Change the agent's symbols or interval."
+            )
+    return ""
+
+
+def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
+    costs = {"fee": account.fee, "slippage_bps": account.slippage_bps}
+    terms = checked_terms(costs | agent.settings)
+    capital = terms.capital if "capital" in agent.settings else None
+    book = open_book(account, agent.id, agent.name, capital)
+    book.settings = terms.to_json()
+    book.save(update_fields=["settings"])
+    grant(actor, book, mandate_of(agent))
+    _tell_of_positions(book)
+    run = Run.objects.create(
+        workspace_id=agent.workspace_id,
+        agent=agent,
+        version=agent.current_version,
+        book=book,
+        context={
+            "mode": "paper",
+            "symbol": account.replay.symbol,
+            "symbols": [account.replay.symbol],
+            "initial_capital": float(book.capital),
+            "fee_rate": float(terms.fee),
+            "params": agent.params,
+        },
+        first_bar=account.bars_played,
+        next_bar=max(0, account.bars_played - (agent.warmup_bars or 0)),
+        due_at=Now(),
+    )
+    enqueue("agents.tick", agent.workspace_id, run.id, run.epoch)
+
+
+def _tell_of_positions(book: Book) -> None:
+    """A new process remembers nothing, so it hears of each open position as of a fill."""
+    book.notices.all().delete()
+    for held in book.positions.all():
+        action = "buy" if held.direction == LONG else "short"
+        entry = (held.quantity, held.entry_price, held.entry_fee)
+        signed = held.direction * held.quantity
+        tell(
+            book,
+            Fill(from_datetime(held.entry_time), held.symbol, action, *entry, signed, book.cash),
+        )

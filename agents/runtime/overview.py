@@ -1,0 +1,72 @@
+"""Where each agent's books stand, for the roster and for REST."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.db.models.functions import Now
+
+from agents.models import Agent, Run
+from brokers import books
+from brokers.models import Book, Fill
+from risk.core.goals import in_words, state_of
+from risk.core.watch import Watch
+
+_OVERDUE = timedelta(seconds=15)
+_MAX_MARKERS = 2_000
+_MARKERS = {"buy": "long", "sell": "long_exit", "short": "short", "cover": "short_exit"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    book: Book
+    equity: Decimal
+    goals: list[dict[str, Any]]
+
+    @property
+    def pnl(self) -> Decimal:
+        return Decimal(self.equity - self.book.capital)
+
+
+def standings(workspace_id: UUID, agents: Iterable[Agent]) -> dict[UUID, list[Standing]]:
+    """In a fixed number of queries."""
+    found = defaultdict(list)
+    rows = Book.objects.within(workspace_id).filter(agent_id__in=[agent.id for agent in agents])
+    rows = rows.select_related("guard", "account__replay").order_by("created_at")
+    for book in rows.prefetch_related("positions", "account__quotes"):
+        figures = Watch.from_json(book.guard.watch).figures(len(book.positions.all()))
+        goals = [
+            {**goal, "text": in_words(goal), "state": state_of(goal, figures)}
+            for goal in book.guard.goals
+        ]
+        found[book.agent_id].append(Standing(book, books.equity_of(book), goals))
+    return found
+
+
+def overdue_books(workspace_id: UUID) -> set[UUID]:
+    """Those whose run no worker has ticked in time."""
+    late = Run.objects.within(workspace_id).filter(ended_at=None, due_at__lt=Now() - _OVERDUE)
+    return set(late.values_list("book_id", flat=True))
+
+
+def equity_history(book: Book) -> dict[str, Any]:
+    """Each day's closing equity and return in percent, and the days of entries and exits."""
+    watch = Watch.from_json(book.guard.watch)
+    closes = list(book.days.order_by("day").values_list("day", "equity"))
+    if watch.day:
+        closes.append((date.fromordinal(watch.day), books.equity_of(book)))
+    before = [book.capital, *(equity for _, equity in closes)]
+    days = [
+        (day, float(equity), float(equity / previous - 1) * 100 if previous > 0 else 0)
+        for (day, equity), previous in zip(closes, before, strict=False)
+    ]
+    fills = Fill.objects.filter(order__book=book).order_by("-id")[:_MAX_MARKERS]
+    markers = {
+        (time.date(), _MARKERS[action])
+        for time, action in fills.values_list("time", "order__action")
+    }
+    return {"days": days, "markers": sorted(markers)}

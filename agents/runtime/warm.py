@@ -1,0 +1,101 @@
+"""The sandboxes of running agents. Each is only a cache: the stored calls can rebuild it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from accounts.tenancy import workspace_scope
+from agents.models import Call, Run
+from agents.sandbox.errors import AgentError
+from agents.sandbox.limits import Limits
+from agents.sandbox.session import AgentBar, AgentSession
+from brokers.core.intents import Intent
+from risk.decisions import intent_json
+
+# The limit on a whole backtest would also end a long-lived process.
+_A_CENTURY = 100 * 365 * 86_400
+_IDLE_SECONDS = 3_600
+_CALLS_PER_READ = 1_000
+
+_idle: dict[UUID, "WarmAgent"] = {}
+_idle_lock = threading.Lock()
+
+
+class WarmAgent:
+    def __init__(self) -> None:
+        self.calls = 0
+        self.last_used = 0.0
+        self.while_waiting: Callable[[], None] = lambda: None
+        limits = replace(Limits.from_environment(), run_seconds=_A_CENTURY)
+        self.session = AgentSession(limits, lambda: self.while_waiting())
+        self.started = False
+
+    def feed(self, bar: AgentBar, callbacks: list[Any]) -> Intent | None:
+        self.calls += 1
+        answer = self.session.step([bar], callbacks)
+        if answer.error:
+            raise answer.error.at(f"At the {bar.symbol} bar of {bar.timestamp}")
+        return answer.intents[0][1] if answer.intents else None
+
+    def catch_up(self, run: Run) -> None:
+        """Feed it the calls that it lacks. Their orders were placed long ago, and are not again."""
+        if not self.started:
+            self.session.start(run.version.code, run.context)
+            self.started = True
+        while self.calls < run.calls:
+            with workspace_scope(run.workspace_id):
+                missed = Call.objects.filter(run=run, number__gte=self.calls).order_by("number")
+                calls = list(missed[:_CALLS_PER_READ])
+            for call in calls:
+                bar = AgentBar(*call.bar)
+                if signal_json(self.feed(bar, call.callbacks)) != call.signal:
+                    raise AgentError(
+                        "After a restart, the agent gave another signal for the bar of "
+                        f"{bar.timestamp}, so its state cannot be restored. It is "
+                        "non-deterministic (unseeded random numbers, the clock). Its positions "
+                        "and stops stand."
+                    )
+
+
+def signal_json(intent: Intent | None) -> dict[str, str]:
+    return {} if not intent or intent.changes_nothing else intent_json(intent._replace(reason=""))
+
+
+@contextmanager
+def warm_agent(run: Run, while_waiting: Callable[[], None]) -> Iterator[WarmAgent]:
+    """Any error discards the process, as it may have seen a bar that was not recorded."""
+    with _idle_lock:
+        warm = _idle.pop(run.id, None)
+    if warm and (warm.calls > run.calls or not warm.session.is_alive):
+        warm.session.close()
+        warm = None
+    warm = warm or WarmAgent()
+    warm.while_waiting = while_waiting
+    try:
+        warm.catch_up(run)
+        yield warm
+    except BaseException as error:
+        if isinstance(error, AgentError):
+            error.output = warm.session.output
+        warm.session.close()
+        raise
+    warm.last_used = time.monotonic()
+    discard(run.id)
+    with _idle_lock:
+        _idle[run.id] = warm
+
+
+def discard(run_id: UUID) -> None:
+    """Also any whose run has long been elsewhere, or gone."""
+    with _idle_lock:
+        long_ago = time.monotonic() - _IDLE_SECONDS
+        unwanted = [
+            key for key, warm in _idle.items() if key == run_id or warm.last_used < long_ago
+        ]
+        leaving = [_idle.pop(key) for key in unwanted]
+    for warm in leaving:
+        warm.session.close()

@@ -1,0 +1,26 @@
+from uuid import UUID
+
+from celery import shared_task
+from django.conf import settings
+from django.db.models.functions import Now
+
+from accounts.events import enqueue
+from accounts.tenancy import Crossing, across_workspaces
+from agents.models import Run
+from agents.runtime.tick import tick
+
+
+@shared_task(name="agents.tick")
+def tick_run(workspace_id: str, run_id: str, epoch: str) -> None:
+    tick(UUID(workspace_id), UUID(run_id), int(epoch))
+
+
+@shared_task(name="agents.sweep")
+def sweep() -> None:
+    """Wakes each run whose worker died or whose wake-up was lost."""
+    if not settings.RUNTIME_ENABLED:
+        return
+    with across_workspaces(Crossing.SCHEDULER):
+        overdue = Run.objects.filter(ended_at=None, due_at__lt=Now())
+        for ids in overdue.values_list("workspace_id", "id", "epoch"):
+            enqueue("agents.tick", *ids)

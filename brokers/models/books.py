@@ -1,0 +1,96 @@
+from django.db import models
+
+from accounts.models import Record, TenantModel
+from brokers.core.terms import Terms
+from brokers.fields import Exact
+from market.models import Dataset
+
+
+class BrokerAccount(Record):
+    broker = models.CharField(max_length=20)
+    name = models.CharField(max_length=100)
+    deposit = Exact()
+    fee = Exact()
+    slippage_bps = Exact()
+    last_execution = models.CharField(max_length=100, blank=True)
+
+    replay = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
+    bars_per_second = models.FloatField()
+    bars_played = models.PositiveIntegerField(default=0)
+    # The start of the latest bar played, which is "now" for everything on this account.
+    clock = models.DateTimeField()
+    next_bar_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name = "account"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Quote(TenantModel):
+    account = models.ForeignKey(BrokerAccount, models.CASCADE, related_name="quotes")
+    symbol = models.CharField(max_length=40)
+    price = Exact()
+    time = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("account", "symbol", name="one_quote")]
+
+
+class Book(Record):
+    """One agent's share of one account. It outlives the agent's runs, and the agent itself."""
+
+    account = models.ForeignKey(BrokerAccount, models.PROTECT, related_name="books")
+    # No foreign key, because this app lies below the agents'.
+    agent_id = models.UUIDField()
+    name = models.CharField(max_length=100)
+    capital = Exact()
+    cash = Exact()
+    settings = models.JSONField()
+    # A closed book's cash has gone back to the account.
+    closed = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("agent_id", "account", name="one_book")]
+
+    @property
+    def terms(self) -> Terms:
+        return Terms.parse(self.settings)
+
+
+class Position(Record):
+    book = models.ForeignKey(Book, models.PROTECT, related_name="positions")
+    symbol = models.CharField(max_length=40)
+    direction = models.SmallIntegerField()
+    quantity = Exact()
+    entry_price = Exact()
+    entry_time = models.DateTimeField()
+    entry_fee = Exact()
+    entry_reason = models.TextField(blank=True)
+    stop_loss = Exact(null=True)
+    take_profit = Exact(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("book", "symbol", name="one_position")]
+
+    @property
+    def side(self) -> str:
+        return "long" if self.direction > 0 else "short"
+
+
+class ClosedTrade(TenantModel):
+    book = models.ForeignKey(Book, models.PROTECT, related_name="trades")
+    symbol = models.CharField(max_length=40)
+    side = models.CharField(max_length=5)
+    entry_time = models.DateTimeField()
+    exit_time = models.DateTimeField()
+    quantity = Exact()
+    entry_price = Exact()
+    exit_price = Exact()
+    pnl = Exact()
+    fees = Exact()
+    exit_reason = models.TextField()
+    entry_reason = models.TextField(blank=True)
+    stop_loss = Exact(null=True)
+    take_profit = Exact(null=True)

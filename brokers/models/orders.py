@@ -1,0 +1,89 @@
+from django.db import models
+
+from accounts.models import Record, TenantModel
+from brokers.core.orders import OPEN, OrderRequest, Status, side_of
+from brokers.fields import Exact
+from brokers.models.books import Book, BrokerAccount
+
+
+class Origin(models.TextChoices):
+    AGENT = "agent"
+    PERSON = "person"
+    # Flattening, liquidation, and stops and targets that the broker filled.
+    SYSTEM = "system"
+
+
+class Order(Record):
+    account = models.ForeignKey(BrokerAccount, models.PROTECT, related_name="orders")
+    book = models.ForeignKey(Book, models.PROTECT, related_name="orders")
+    client_id = models.CharField(max_length=64)
+    origin = models.CharField(max_length=10, choices=Origin)
+    symbol = models.CharField(max_length=40)
+    action = models.CharField(max_length=5)
+    kind = models.CharField(max_length=10, default="market")
+    price = Exact(null=True)
+    # Until it fills, an estimate if the order is for an amount.
+    quantity = Exact()
+    by_amount = models.BooleanField(default=False)
+    amount = Exact(null=True)
+    # What it counts for against limits while it is open.
+    notional = Exact(default=0)
+    stop_loss = Exact(null=True)
+    take_profit = Exact(null=True)
+    at_once = models.BooleanField(default=False)
+    reason = models.TextField(blank=True)
+    # By the account's clock.
+    time = models.DateTimeField()
+
+    status = models.CharField(max_length=10, choices=[(each.value, each.value) for each in Status])
+    cause = models.TextField(blank=True)
+    cancel_requested = models.BooleanField(default=False)
+    changed_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("account", "client_id", name="one_order")]
+        indexes = [
+            models.Index("account", "time", name="orders_by_time"),
+            models.Index(
+                "account",
+                name="open_orders",
+                condition=models.Q(status__in=["queued", "sending", "unknown", "working"]),
+            ),
+        ]
+
+    @property
+    def side(self) -> str:
+        return side_of(self.action)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    def as_request(self) -> OrderRequest:
+        return OrderRequest(
+            self.client_id,
+            str(self.book_id),
+            self.symbol,
+            self.action,
+            self.book.terms,
+            None if self.by_amount else self.quantity,
+            self.amount,
+            self.kind,
+            self.price,
+            self.stop_loss,
+            self.take_profit,
+            self.at_once,
+        )
+
+
+class Fill(TenantModel):
+    account = models.ForeignKey(BrokerAccount, models.PROTECT, related_name="fills")
+    order = models.ForeignKey(Order, models.PROTECT, related_name="fills")
+    execution_id = models.CharField(max_length=100)
+    quantity = Exact()
+    price = Exact()
+    fee = Exact()
+    time = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("account", "execution_id", name="one_fill")]

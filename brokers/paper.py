@@ -1,0 +1,165 @@
+"""The persistent simulator. Its prices and quantities come from the same rules as a backtest's."""
+
+from decimal import Decimal
+from typing import Any
+
+from accounts.locks import trading_lock
+from brokers.core.book import LONG, SHORT, Position
+from brokers.core.fills import Bar, level_exit, slipped
+from brokers.core.intents import ENTRIES
+from brokers.core.money import ONE, ZERO
+from brokers.core.orders import Execution, OrderReport, OrderRequest, Status, side_of
+from brokers.core.resting import after_entry, resting_fill
+from brokers.core.sizing import quantity_for_amount
+from brokers.core.terms import Terms
+from brokers.models import BrokerAccount, PaperExecution, PaperOrder, PaperPosition, Quote
+from market.core.times import from_datetime
+
+
+class PaperBroker:
+    shares_database = True
+
+    def __init__(self, account: BrokerAccount) -> None:
+        self._workspace_id = account.workspace_id
+        self._own: dict[str, Any] = {"workspace_id": account.workspace_id, "account_id": account.id}
+
+    def submit(self, request: OrderRequest) -> OrderReport:
+        fields = request._asdict() | {"terms": request.terms.to_json()}
+        at_once = fields.pop("at_once")
+        with trading_lock(self._workspace_id):
+            order = PaperOrder.objects.create(**self._own, **fields, status=Status.WORKING)
+            if order.action == "hold":
+                self._move_levels(order)
+            elif at_once:
+                quote = Quote.objects.get(**self._own, symbol=order.symbol)
+                price = slipped(quote.price, _direction(order), request.terms.slippage_bps)
+                self._fill(order, price, from_datetime(quote.time))
+        return OrderReport(Status(order.status), order.cause)
+
+    def cancel(self, client_id: str) -> None:
+        with trading_lock(self._workspace_id):
+            working = PaperOrder.objects.filter(**self._own, status=Status.WORKING)
+            working.filter(client_id=client_id).update(status=Status.CANCELLED)
+
+    def look_up(self, client_id: str) -> OrderReport | None:
+        with trading_lock(self._workspace_id):
+            order = PaperOrder.objects.filter(**self._own, client_id=client_id).first()
+        return OrderReport(Status(order.status), order.cause) if order else None
+
+    def executions(self, after: str) -> list[Execution]:
+        with trading_lock(self._workspace_id):
+            later = PaperExecution.objects.filter(**self._own, id__gt=int(after or 0))
+            rows = later.order_by("id").values_list(*Execution._fields)
+            return [Execution(str(number), *rest) for number, *rest in rows]
+
+    def play(self, time: int, bar: Bar) -> bool:
+        """Fill what this bar fills, under the caller's lock. False if it changed nothing."""
+        here = {**self._own, "symbol": bar.symbol}
+        working = PaperOrder.objects.filter(**here, status=Status.WORKING).order_by("id")
+        changed, entered_inside = False, {}
+        for order in sorted(working, key=lambda order: order.action in ENTRIES):
+            slippage = Terms.parse(order.terms).slippage_bps
+            if hit := resting_fill(order.kind, _direction(order), order.price, bar, slippage):
+                changed = True
+                self._fill(order, hit.price, time)
+                if order.action in ENTRIES and not hit.at_open:
+                    entered_inside[order.book] = after_entry(bar, _direction(order), hit.price)
+        guarded = PaperPosition.objects.filter(**here).exclude(stop_loss=None, take_profit=None)
+        for held in guarded.order_by("id"):
+            levels = Position(held.symbol, held.direction, held.quantity, ZERO, 0, ZERO)
+            levels.stop_loss, levels.take_profit = held.stop_loss, held.take_profit
+            terms = Terms.parse(held.terms)
+            if exit := level_exit(levels, entered_inside.get(held.book, bar), terms.slippage_bps):
+                changed = True
+                action = "sell" if held.direction == LONG else "cover"
+                self._execute(held, action, held.quantity, exit.price, time, level=exit.reason)
+                held.delete()
+        return changed
+
+    def _held(self, order: PaperOrder) -> PaperPosition | None:
+        positions = PaperPosition.objects.filter(**self._own)
+        return positions.filter(book=order.book, symbol=order.symbol).first()
+
+    def _move_levels(self, order: PaperOrder) -> None:
+        held = self._held(order)
+        if held is None:
+            _end(order, Status.REJECTED, "no_position")
+            return
+        held.stop_loss = order.stop_loss or held.stop_loss
+        held.take_profit = order.take_profit or held.take_profit
+        held.save()
+        _end(order, Status.FILLED)
+
+    def _fill(self, order: PaperOrder, price: Decimal, time: int) -> None:
+        held = self._held(order)
+        if order.action in ENTRIES:
+            self._enter(order, held, price, time)
+        elif held is None or held.direction == _direction(order):
+            _end(order, Status.REJECTED, "no_position")
+        else:
+            quantity = min(order.quantity, held.quantity)
+            self._execute(order, order.action, quantity, price, time, order.client_id)
+            held.quantity -= quantity
+            held.save() if held.quantity else held.delete()
+            _end(order, Status.FILLED)
+
+    def _enter(
+        self, order: PaperOrder, held: PaperPosition | None, price: Decimal, time: int
+    ) -> None:
+        terms, quantity = Terms.parse(order.terms), order.quantity
+        if quantity is None:
+            quantity = quantity_for_amount(order.amount, price, terms)
+        elif quantity * price * (ONE + terms.fee) > order.amount:
+            quantity = ZERO
+        if quantity <= 0:
+            _end(order, Status.REJECTED, "insufficient_capital")
+            return
+        if held and held.direction != _direction(order):
+            _end(order, Status.REJECTED, "already_in_position")
+            return
+        held = held or PaperPosition(
+            **self._own,
+            book=order.book,
+            symbol=order.symbol,
+            direction=_direction(order),
+            quantity=0,
+        )
+        held.quantity += quantity
+        held.terms = order.terms
+        held.stop_loss = order.stop_loss or held.stop_loss
+        held.take_profit = order.take_profit or held.take_profit
+        held.save()
+        self._execute(order, order.action, quantity, price, time, order.client_id)
+        _end(order, Status.FILLED)
+
+    def _execute(
+        self,
+        source: PaperOrder | PaperPosition,
+        action: str,
+        quantity: Decimal,
+        price: Decimal,
+        time: int,
+        client_id: str = "",
+        level: str = "",
+    ) -> None:
+        PaperExecution.objects.create(
+            **self._own,
+            book=source.book,
+            symbol=source.symbol,
+            client_id=client_id,
+            action=action,
+            quantity=quantity,
+            price=price,
+            fee=quantity * price * Terms.parse(source.terms).fee,
+            time=time,
+            level=level,
+        )
+
+
+def _direction(order: PaperOrder) -> int:
+    return LONG if side_of(order.action) == "buy" else SHORT
+
+
+def _end(order: PaperOrder, status: Status, cause: str = "") -> None:
+    order.status, order.cause = status, cause
+    order.save(update_fields=["status", "cause"])

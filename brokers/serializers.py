@@ -1,0 +1,114 @@
+from decimal import Decimal
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from accounts.api.serializers import Body, NumberField, Reply
+from brokers import books
+from brokers.core.book import Trade
+from brokers.fields import Exact
+from brokers.models import BrokerAccount, ClosedTrade, Fill, Order, Position
+
+
+@extend_schema_field(float)
+class ExactField(serializers.ReadOnlyField):
+    def to_representation(self, value: Decimal) -> float:
+        return float(value)
+
+
+class ExactReply(Reply):
+    def build_standard_field(self, field_name: str, model_field: Any) -> Any:
+        if isinstance(model_field, Exact):
+            return ExactField, {"allow_null": model_field.null}
+        return super().build_standard_field(field_name, model_field)
+
+
+class BrokerSerializer(serializers.Serializer):
+    slug = serializers.CharField()
+    name = serializers.CharField()
+
+
+class ReplaySerializer(Body):
+    dataset = serializers.UUIDField(source="replay_id")
+    bars_per_second = NumberField(required=False, help_text="At most; 10 by default.")
+    bars_played = serializers.IntegerField(read_only=True)
+    bars = serializers.IntegerField(source="replay.bars", read_only=True)
+    synthetic = serializers.BooleanField(source="replay.synthetic", read_only=True)
+
+
+class NewAccountSerializer(Body):
+    broker = serializers.ChoiceField(["paper"])
+    name = serializers.CharField()
+    cash = NumberField(required=False)
+    fee = NumberField(required=False)
+    slippage_bps = NumberField(required=False)
+    replay = ReplaySerializer()
+
+
+class AccountSerializer(ExactReply):
+    replay = ReplaySerializer(source="*")
+    cash = serializers.SerializerMethodField()
+    unallocated_cash = serializers.SerializerMethodField()
+    equity = serializers.SerializerMethodField()
+
+    class Meta:
+        model = BrokerAccount
+        fields = [
+            *("id", "broker", "name", "deposit", "cash", "unallocated_cash", "equity", "fee"),
+            *("slippage_bps", "clock", "replay", "created_at"),
+        ]
+
+    def get_cash(self, account: BrokerAccount) -> float:
+        return float(
+            account.deposit + sum(book.cash - book.capital for book in account.books.all())
+        )
+
+    def get_unallocated_cash(self, account: BrokerAccount) -> float:
+        return float(books.unallocated_cash(account))
+
+    def get_equity(self, account: BrokerAccount) -> float:
+        return float(books.account_equity(account))
+
+
+class OrderSerializer(ExactReply):
+    agent = serializers.UUIDField(source="book.agent_id")
+    side = serializers.CharField()
+    status = serializers.CharField()
+
+    class Meta:
+        model = Order
+        fields = [
+            *("id", "client_id", "agent", "origin", "symbol", "side", "action", "kind", "quantity"),
+            *("stop_loss", "take_profit", "status", "cause", "time"),
+        ]
+
+
+class FillSerializer(ExactReply):
+    client_id = serializers.CharField(source="order.client_id")
+    symbol = serializers.CharField(source="order.symbol")
+    side = serializers.CharField(source="order.side")
+
+    class Meta:
+        model = Fill
+        fields = ["execution_id", "client_id", "symbol", "side", "quantity", "price", "fee", "time"]
+
+
+class PositionSerializer(ExactReply):
+    agent = serializers.UUIDField(source="book.agent_id")
+    side = serializers.CharField()
+
+    class Meta:
+        model = Position
+        fields = [
+            *("id", "agent", "symbol", "side", "quantity", "entry_price", "entry_time"),
+            *("stop_loss", "take_profit"),
+        ]
+
+
+class ClosedTradeSerializer(ExactReply):
+    account = serializers.UUIDField(source="book.account_id")
+
+    class Meta:
+        model = ClosedTrade
+        fields = [*Trade._fields, "account"]

@@ -1,0 +1,141 @@
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django import forms
+
+from agents.models import Agent
+from brokers.actions import DEFAULT_BARS_PER_SECOND
+from brokers.models import BrokerAccount
+from frontend.forms.backtests import PercentField, dataset_label
+from market.models import Dataset
+from risk.core.envelope import FIELDS
+from risk.core.goals import METRICS, bound_of
+
+_AUTONOMIES = [
+    ("advisory", "Advisory: it only proposes, and you see what the limits would have said"),
+    ("approval", "Approval: each order waits for a person to approve it"),
+    ("full_auto", "Full auto: it trades unattended. Needs all six limits and the risk disclaimer."),
+]
+
+
+class PaperAccountForm(forms.Form):
+    name = forms.CharField(max_length=100, initial="Paper")
+    dataset = forms.ChoiceField(
+        label="Prices to replay", help_text="Played from the first bar, while an agent runs on it."
+    )
+    bars_per_second = forms.FloatField(initial=DEFAULT_BARS_PER_SECOND)
+    cash = forms.FloatField(initial=10_000)
+    fee = PercentField(label="Fee (%)", initial=0.1, min_value=0, max_value=99)
+    slippage_bps = forms.FloatField(label="Slippage (bps)", initial=5)
+
+    def __init__(self, datasets: Iterable[Dataset], *args: Any) -> None:
+        super().__init__(*args)
+        choices = [(dataset.id, dataset_label(dataset)) for dataset in datasets]
+        self.fields["dataset"].choices = choices  # type: ignore[attr-defined]
+
+
+class EnvelopeForm(forms.Form):
+    max_daily_loss_pct = forms.FloatField(
+        label="Daily loss (%)", required=False, help_text="Of the equity at midnight UTC."
+    )
+    max_open_exposure = forms.FloatField(
+        label="Open exposure", required=False, help_text="The value of all positions."
+    )
+    max_position_size = forms.FloatField(
+        label="Position size", required=False, help_text="The value of one position."
+    )
+    max_leverage = forms.FloatField(
+        label="Leverage", required=False, help_text="Exposure divided by equity."
+    )
+    max_consecutive_losses = forms.IntegerField(label="Losses in a row", required=False)
+    max_orders_per_hour = forms.IntegerField(label="Orders per hour", required=False)
+    allowed_symbols = forms.CharField(
+        required=False, help_text="Such as IBM, MSFT. Empty allows any."
+    )
+    max_quantity = forms.CharField(
+        label="Quantity by symbol", required=False, help_text="Such as IBM=100, MSFT=50."
+    )
+
+    def __init__(self, envelope: Mapping[str, Any], data: Any) -> None:
+        quantities = envelope.get("max_quantity", {}).items()
+        typed = {
+            "allowed_symbols": ", ".join(envelope.get("allowed_symbols", [])),
+            "max_quantity": ", ".join(f"{symbol}={most}" for symbol, most in quantities),
+        }
+        super().__init__(data, initial={**envelope, **typed})
+
+    def clean_allowed_symbols(self) -> list[str]:
+        return _items(self.cleaned_data["allowed_symbols"])
+
+    def clean_max_quantity(self) -> dict[str, str]:
+        pairs = (item.rpartition("=") for item in _items(self.cleaned_data["max_quantity"]))
+        return {symbol.strip(): most for symbol, _, most in pairs}
+
+    @property
+    def envelope(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in FIELDS}
+
+
+class MandateForm(forms.Form):
+    accounts = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
+    autonomy = forms.ChoiceField(choices=_AUTONOMIES, widget=forms.RadioSelect)
+    capital = forms.FloatField(
+        required=False,
+        help_text="Set aside when it first starts on an account. Empty takes all unallocated cash.",
+    )
+    warmup_bars = forms.IntegerField(
+        label="Warm-up bars",
+        required=False,
+        min_value=0,
+        max_value=100_000,
+        help_text="Bars already played that a new run is fed first, with its signals discarded.",
+    )
+
+    def __init__(self, agent: Agent, accounts: list[BrokerAccount], data: Any) -> None:
+        chosen = list(agent.accounts.values_list("id", flat=True))
+        initial = {
+            "accounts": chosen or [account.id for account in accounts[-1:]],
+            "autonomy": agent.autonomy,
+            "capital": agent.settings.get("capital"),
+            "warmup_bars": agent.warmup_bars,
+        }
+        super().__init__(data, initial=initial)
+        choices = [(each.id, f"{each.name}: {dataset_label(each.replay)}") for each in accounts]
+        self.fields["accounts"].choices = choices  # type: ignore[attr-defined]
+
+
+class GoalForm(forms.Form):
+    metric = forms.ChoiceField(
+        choices=[("", "None"), *((each, each.replace("_", " ").capitalize()) for each in METRICS)],
+        required=False,
+    )
+    bound = forms.ChoiceField(choices=[("at_most", "At most"), ("at_least", "At least")])
+    threshold = forms.FloatField(required=False)
+    hard = forms.BooleanField(label="Trips the breaker", required=False)
+
+
+class BaseGoalsForm(forms.BaseFormSet):
+    def __init__(self, goals: list[dict[str, Any]], data: Any) -> None:
+        initial = [
+            {**goal, "bound": bound_of(goal), "threshold": goal[bound_of(goal)]} for goal in goals
+        ]
+        super().__init__(data, initial=initial, form_kwargs={"empty_permitted": False})
+
+    @property
+    def goals(self) -> list[dict[str, Any]]:
+        return [
+            {"metric": row["metric"], row["bound"]: row["threshold"], "hard": row["hard"]}
+            for row in self.cleaned_data
+            if row["metric"]
+        ]
+
+
+GoalsForm: Any = forms.formset_factory(GoalForm, BaseGoalsForm, extra=1, max_num=20)
+
+
+class NumberForm(forms.Form):
+    number = forms.DecimalField(required=False, max_digits=40)
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]

@@ -1,0 +1,86 @@
+import json
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+
+from accounts.access import Actor, Permission
+from agents.runtime.overview import overdue_books
+from frontend.forms.trading import EnvelopeForm, NumberForm
+from frontend.spreadsheets import csv_download
+from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
+from risk import consent, halts
+from risk.halt_state import halt_covering
+from risk.limits import set_envelope, wider_envelopes
+from risk.models import Consent, Halt, LedgerEntry
+from risk.oversight import book_risks
+
+_LEDGER_COLUMNS = ("number", "kind", "body", "hash")
+
+
+@page("GET")
+def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
+    workspace_id = actor.workspace_id
+    return show(
+        request,
+        "trading/risk",
+        risks=book_risks(workspace_id),
+        overdue=overdue_books(workspace_id),
+        halt=halt_covering(workspace_id),
+        killed=Halt.objects.filter(target=workspace_id).exists(),
+        disclaimer=consent.disclaimer_for(actor),
+        consents=Consent.objects.within(workspace_id).select_related("user").order_by("-time")[:50],
+    )
+
+
+@page("GET", "POST", to_change=Permission.SET_LIMITS)
+def limits(request: HttpRequest, actor: Actor, account_id: UUID | None = None) -> HttpResponse:
+    scope, _, name = halts.account_or_workspace(actor, account_id)
+    present = wider_envelopes(actor.workspace_id, account_id).get(scope, {})
+    form = EnvelopeForm(present, submitted(request))
+    if form.is_valid():
+        with refusals_shown_in(form):
+            set_envelope(actor, account_id, form.envelope)
+            messages.success(request, "Saved the limits. They apply from the next order.")
+            return redirect("account", account_id) if account_id else redirect("risk")
+    return show(request, "trading/limits", limits=form, name=name)
+
+
+@page("POST", to_change=Permission.HALT)
+def kill(request: HttpRequest, actor: Actor, account_id: UUID | None = None) -> HttpResponse:
+    target = halts.account_or_workspace(actor, account_id)
+    with back(request, "risk") as response:
+        halts.kill(actor, *target, flatten="flatten" in request.POST)
+    return response
+
+
+@page("POST", to_change=Permission.SET_LIMITS)
+def resume(request: HttpRequest, actor: Actor, account_id: UUID | None = None) -> HttpResponse:
+    with back(request, "risk") as response:
+        halts.resume(actor, *halts.account_or_workspace(actor, account_id))
+    return response
+
+
+@page("POST")
+def accept_disclaimer(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = NumberForm(request.POST)
+    with back(request, "risk") as response:
+        consent.accept_disclaimer(
+            actor, int((form.is_valid() and form.cleaned_data["number"]) or 0)
+        )
+    return response
+
+
+@page("GET")
+def ledger(request: HttpRequest, actor: Actor) -> HttpResponse:
+    entries = LedgerEntry.objects.within(actor.workspace_id).order_by("number")
+    if request.GET.get("as") == "csv":
+        return csv_download("ledger", [_LEDGER_COLUMNS, *entries.values_list(*_LEDGER_COLUMNS)])
+    if request.GET.get("as") == "json":
+        rows = [
+            row | {"facts": json.loads(row["body"])} for row in entries.values(*_LEDGER_COLUMNS)
+        ]
+        download = {"Content-Disposition": 'attachment; filename="ledger.json"'}
+        return JsonResponse({"workspace": actor.workspace_id, "entries": rows}, headers=download)
+    return show(request, "trading/ledger", page=page_of(request, entries.reverse()))

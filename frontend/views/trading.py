@@ -1,0 +1,107 @@
+"""An agent on its accounts: its mandate, its controls and its decisions."""
+
+from collections.abc import Callable
+from functools import partial
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+
+from accounts.access import Actor, Permission
+from agents.actions import update_agent
+from agents.models import Agent
+from agents.runtime import control
+from agents.runtime.overview import equity_history, standings
+from brokers.actions import accounts_of
+from brokers.models import Book
+from frontend.forms.trading import EnvelopeForm, GoalsForm, MandateForm
+from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
+from risk import approvals, consent
+from risk.core.gate import Verdict
+
+
+@page("GET")
+def details(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
+    agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    decisions = approvals.decisions_of(actor).filter(agent_id=agent.id).order_by("-seq")
+    own = standings(actor.workspace_id, [agent])[agent.id]
+    return show(
+        request,
+        "trading/details",
+        agent=agent,
+        accounts=agent.accounts.all(),
+        has_accounts=accounts_of(actor).exists(),
+        halt=control.halt_of(agent),
+        standings=own,
+        positions=[position for standing in own for position in standing.book.positions.all()],
+        last_run=agent.runs.select_related("version").order_by("-created_at").first(),
+        pending=decisions.filter(verdict=Verdict.PENDING).order_by("seq")[:20],
+        page=page_of(request, decisions.exclude(verdict=Verdict.PENDING), 25),
+        disclaimer=consent.disclaimer_for(actor) if agent.autonomy == "full_auto" else None,
+    )
+
+
+@page("GET")
+def equity(request: HttpRequest, actor: Actor, book_id: UUID) -> HttpResponse:
+    return JsonResponse(equity_history(Book.objects.fetch(actor.workspace_id, book_id)))
+
+
+@page("GET", "POST")
+def mandate(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
+    agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    actor.require(Permission.TRADE)
+    accounts, data = list(accounts_of(actor)), submitted(request)
+    form, limits = MandateForm(agent, accounts, data), EnvelopeForm(agent.envelope, data)
+    goals = GoalsForm(agent.goals, data)
+    if all([form.is_valid(), limits.is_valid(), goals.is_valid()]):
+        with refusals_shown_in(form):
+            trading = {**form.cleaned_data, "envelope": limits.envelope, "goals": goals.goals}
+            update_agent(
+                actor, agent.id, settings={"capital": trading.pop("capital")}, trading=trading
+            )
+            return redirect("trading", agent.id)
+    forms = {"form": form, "limits": limits, "goals": goals}
+    return show(request, "trading/mandate", agent=agent, accounts=accounts, **forms)
+
+
+def _control(action: Callable[..., Agent], permission: Permission) -> Callable[..., HttpResponse]:
+    @page("POST", to_change=permission)
+    def view(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
+        with back(request, "trading", agent_id) as response:
+            action(actor, agent_id)
+        return response
+
+    return view
+
+
+start = _control(control.start_agent, Permission.TRADE)
+stop = _control(control.stop_agent, Permission.HALT)
+kill = _control(control.kill_agent, Permission.HALT)
+flatten = _control(partial(control.kill_agent, flatten=True), Permission.HALT)
+resume = _control(control.resume_agent, Permission.HALT)
+reset_breaker = _control(control.reset_agent_breakers, Permission.HALT)
+
+
+@page("GET")
+def inbox(request: HttpRequest, actor: Actor) -> HttpResponse:
+    pending = approvals.decisions_of(actor).filter(verdict=Verdict.PENDING).order_by("created_at")
+    return show(request, "trading/inbox", page=page_of(request, pending))
+
+
+@page("POST", to_change=Permission.APPROVE)
+def approve(request: HttpRequest, actor: Actor, agent_id: UUID, seq: int) -> HttpResponse:
+    with back(request, "inbox") as response:
+        decision = approvals.approve(actor, agent_id, seq)
+        if decision.verdict == Verdict.CLEARED:
+            messages.success(request, f"Approved and sent: {decision.action} {decision.symbol}.")
+        else:
+            messages.warning(request, f"Not sent, as things stand now: {decision.reason}.")
+    return response
+
+
+@page("POST", to_change=Permission.APPROVE)
+def reject(request: HttpRequest, actor: Actor, agent_id: UUID, seq: int) -> HttpResponse:
+    with back(request, "inbox") as response:
+        approvals.reject(actor, agent_id, seq)
+    return response

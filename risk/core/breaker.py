@@ -1,0 +1,25 @@
+from collections.abc import Iterable
+from decimal import Decimal
+
+from risk.core.envelope import Envelope, Usage, loss_breaches
+from risk.core.goals import Goal, in_words, state_of
+from risk.core.watch import Watch
+
+
+def causes_to_trip(
+    watch: Watch, envelopes: Iterable[Envelope], goals: Iterable[Goal], open_positions: int
+) -> dict[str, str]:
+    """Each cause that holds now, by a stable key, with its message."""
+    streak = Decimal(watch.consecutive_losses)
+    usage = Usage(watch.equity, watch.day_start_equity, consecutive_losses=streak)
+    causes = {
+        name: f"{name}: {figures}"
+        for envelope in envelopes
+        for name, figures in loss_breaches(envelope, usage).items()
+    }
+    figures = watch.figures(open_positions)
+    for goal in goals:
+        if goal["hard"] and state_of(goal, figures) == "breached":
+            value = figures[goal["metric"]]
+            causes[in_words(goal)] = f"hard goal {in_words(goal)}: it is {value:.4g}"
+    return causes

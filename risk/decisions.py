@@ -1,0 +1,82 @@
+"""The only code that changes a verdict or an order's status, so each change reaches the ledger."""
+
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import QuerySet
+
+from accounts.events import announce
+from brokers.core.events import Fill, Refusal, callback_for
+from brokers.core.intents import NUMBER_KEYS, Intent
+from brokers.core.orders import TRANSITIONS, Status
+from brokers.core.simulator import IGNORED
+from brokers.models import Book, Order
+from market.core.times import from_datetime
+from risk import ledger
+from risk.core.gate import Case, Ruling, Verdict
+from risk.models import Decision, Notice
+
+_UNHEEDED = (Verdict.REFUSED, Verdict.HALTED, Verdict.REJECTED, Verdict.EXPIRED, Verdict.VOIDED)
+
+
+def intent_json(intent: Intent) -> dict[str, str]:
+    return {key: str(value) for key, value in intent._asdict().items() if value not in (None, "")}
+
+
+def intent_from(stored: dict[str, str]) -> Intent:
+    values: dict[str, Any] = {k: Decimal(v) if k in NUMBER_KEYS else v for k, v in stored.items()}
+    return Intent(**values)
+
+
+def rule(decision: Decision, ruling: Ruling, case: Case | None = None, by: str = "") -> None:
+    reason = "" if ruling.reason == "hold" else IGNORED.get(ruling.reason, ruling.reason)
+    decision.verdict, decision.reason = ruling.verdict, reason
+    decision.save()
+    ledger.append(
+        decision.workspace_id,
+        "verdict",
+        decision=decision.id,
+        verdict=decision.verdict,
+        reason=reason,
+        case=case and case.to_json(),
+        by=by,
+    )
+    if ruling.verdict in _UNHEEDED and decision.origin == "agent":
+        time = from_datetime(decision.book.account.clock)
+        tell(decision.book, Refusal(time, decision.symbol, decision.action, ruling.verdict, reason))
+    announce(decision.workspace_id, "trading")
+
+
+def end_pending(decisions: QuerySet[Decision], ruling: Ruling, by: str = "") -> None:
+    for decision in decisions.filter(verdict=Verdict.PENDING).order_by("created_at"):
+        rule(decision, ruling, by=by)
+
+
+def create_order(**fields: Any) -> Order:
+    order: Order = Order.objects.create(**fields)
+    terms = {name: value for name, value in order.as_request()._asdict().items() if name != "terms"}
+    ledger.append(order.workspace_id, "order", order=order.id, status=order.status, **terms)
+    return order
+
+
+def move_order(order: Order, status: Status, cause: str = "") -> bool:
+    """False if its present status cannot lead to this one, as when a report comes late."""
+    if status not in TRANSITIONS[order.status]:
+        return False
+    order.status, order.cause = status, IGNORED.get(cause, cause)
+    order.save()
+    ledger.append(order.workspace_id, "order", order=order.id, status=status, cause=cause)
+    announce(order.workspace_id, "trading")
+    return True
+
+
+def void_order(order: Order, cause: str) -> None:
+    if move_order(order, Status.VOIDED, cause):
+        rule(Decision.objects.get(order=order), Ruling(Verdict.VOIDED, cause))
+
+
+def tell(book: Book, event: Fill | Refusal) -> None:
+    method, argument = callback_for(event)
+    Notice.objects.create(
+        workspace_id=book.workspace_id, book=book, method=method, argument=argument
+    )

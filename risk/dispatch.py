@@ -1,0 +1,91 @@
+"""Sends each queued order once. A doubtful order is looked up, and never sent again."""
+
+import logging
+from contextlib import nullcontext
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.events import enqueue
+from accounts.locks import trading_lock
+from accounts.tenancy import workspace_scope
+from brokers.core.intents import ENTRIES
+from brokers.core.orders import OPEN, OrderReport, OrderRequest, Status
+from brokers.interface import Broker, broker_for
+from brokers.models import BrokerAccount, Order, Origin
+from risk.decisions import move_order, void_order
+from risk.halt_state import halt_covering
+from risk.settlement import reconcile, take_report
+
+logger = logging.getLogger(__name__)
+
+ABANDONED_AFTER = timedelta(seconds=60)
+# Open orders that still need something of the dispatcher.
+UNSETTLED = Q(status__in=OPEN) & (~Q(status=Status.WORKING) | Q(cancel_requested=True))
+
+
+def dispatch_soon(account: BrokerAccount) -> None:
+    """After this transaction commits. If that is missed, the sweep finds the orders."""
+    if broker_for(account).shares_database:
+        ids = (account.workspace_id, account.id)
+        transaction.on_commit(lambda: dispatch_account(*ids), robust=True)
+    else:
+        enqueue("risk.dispatch", account.workspace_id, account.id)
+
+
+def dispatch_account(workspace_id: UUID, account_id: UUID) -> None:
+    with workspace_scope(workspace_id):
+        account = BrokerAccount.objects.get(pk=account_id)
+        orders = list(account.orders.filter(UNSETTLED).order_by("created_at"))
+    broker = broker_for(account)
+    for order in orders:
+        # Where the broker can join in, claiming, sending and booking are one transaction.
+        with trading_lock(workspace_id) if broker.shares_database else nullcontext():
+            if request := _claim(order):
+                _send(broker, order, request)
+            elif order.cancel_requested:
+                broker.cancel(order.client_id)
+            reconcile(account, broker)
+
+
+def settle_cancellations(account: BrokerAccount) -> None:
+    """At once, where the broker can be called under the lock."""
+    broker = broker_for(account)
+    if broker.shares_database:
+        for order in account.orders.filter(status=Status.WORKING, cancel_requested=True):
+            broker.cancel(order.client_id)
+        reconcile(account, broker)
+
+
+def _claim(order: Order) -> OrderRequest | None:
+    with trading_lock(order.workspace_id):
+        order.refresh_from_db()
+        if order.status == Status.SENDING and timezone.now() - order.changed_at > ABANDONED_AFTER:
+            move_order(order, Status.UNKNOWN, "Its sender stopped")
+        if order.status != Status.QUEUED:
+            return None
+        if order.origin == Origin.AGENT:
+            stop = halt_covering(order.workspace_id, order.account_id, order.book.agent_id)
+            if stop := stop or (order.book.guard.breaker if order.action in ENTRIES else ""):
+                void_order(order, stop)
+                return None
+        move_order(order, Status.SENDING)
+        return order.as_request()
+
+
+def _send(broker: Broker, order: Order, request: OrderRequest) -> None:
+    try:
+        report: OrderReport = broker.submit(request)
+    except Exception as error:
+        if broker.shares_database:
+            raise  # All of it rolls back, and the order is still queued.
+        logger.warning("The outcome of %s is unknown: %r", request.client_id, error)
+        report = OrderReport(Status.UNKNOWN, "The broker did not answer")
+    with trading_lock(order.workspace_id):
+        order.refresh_from_db()
+        # An order stays open, and counts against limits, until its fills have been booked.
+        filled = report.status == Status.FILLED
+        take_report(order, OrderReport(Status.WORKING) if filled else report)

@@ -1,0 +1,49 @@
+"""The envelopes of accounts and workspaces."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db.models import Q
+
+from accounts import audit
+from accounts.access import Actor, Permission
+from accounts.errors import Invalid
+from accounts.events import announce
+from accounts.locks import trading_lock
+from brokers.core.terms import InvalidSetting
+from brokers.models import BrokerAccount
+from risk import ledger
+from risk.core.envelope import Envelope, parse_envelope
+from risk.models import Limits
+
+Parsed = TypeVar("Parsed")
+
+
+def checked(field: str, parse: Callable[[Any], Parsed], value: Any) -> Parsed:
+    try:
+        return parse(value)
+    except InvalidSetting as error:
+        raise Invalid(field, f"{error}.") from None
+
+
+def wider_envelopes(workspace_id: UUID, account_id: UUID | None) -> dict[str, Envelope]:
+    """Those that are set, under the keys `account` and `workspace`."""
+    rows = Limits.objects.within(workspace_id).filter(Q(account=account_id) | Q(account=None))
+    return {"account" if row.account_id else "workspace": row.envelope for row in rows}
+
+
+def set_envelope(actor: Actor, account_id: UUID | None, envelope: Any) -> None:
+    """With no account, the workspace's."""
+    account = BrokerAccount.objects.fetch(actor.workspace_id, account_id) if account_id else None
+    actor.require(Permission.SET_LIMITS)
+    limits = checked("envelope", parse_envelope, envelope)
+    with trading_lock(actor.workspace_id):
+        Limits.objects.update_or_create(
+            workspace_id=actor.workspace_id, account=account, defaults={"envelope": limits}
+        )
+        facts = {"by": actor.user.email, "account": account_id, "envelope": limits}
+        ledger.append(actor.workspace_id, "envelope", **facts)
+        summary = f"Set the limits of {account or 'the workspace'}"
+        audit.record(actor, "envelope.set", summary, envelope=limits)
+        announce(actor.workspace_id, "trading")

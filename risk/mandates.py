@@ -1,0 +1,89 @@
+"""Gives an agent a book, and tells the kernel on what terms it may trade there."""
+
+from decimal import Decimal
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from accounts.access import Actor
+from accounts.errors import Conflict
+from brokers.books import unallocated_cash
+from brokers.core.orders import OPEN
+from brokers.models import Book, BrokerAccount
+from risk import ledger
+from risk.breakers import review_breaker
+from risk.consent import has_consented
+from risk.core.envelope import missing_limits
+from risk.core.gate import Ruling, Verdict
+from risk.core.watch import Watch
+from risk.decisions import end_pending
+from risk.limits import wider_envelopes
+from risk.models import Decision, Guard
+
+
+class Mandate(NamedTuple):
+    autonomy: str
+    envelope: dict[str, Any]
+    goals: list[dict[str, Any]]
+
+
+def open_book(account: BrokerAccount, agent_id: UUID, name: str, capital: Decimal | None) -> Book:
+    """The agent's book on the account. A new one takes the capital, or all the unallocated cash."""
+    book: Book | None = account.books.filter(agent_id=agent_id).first()
+    if book:
+        return book
+    free = unallocated_cash(account)
+    if free <= 0:
+        raise Conflict(f"{account} has no unallocated cash: other agents' books hold all of it.")
+    capital = capital or free
+    if capital > free:
+        raise Conflict(f"The capital is {capital:,.2f}, but {account} has {free:,.2f} unallocated.")
+    book = account.books.create(
+        workspace_id=account.workspace_id,
+        agent_id=agent_id,
+        name=name,
+        capital=capital,
+        cash=capital,
+        settings={},
+    )
+    facts = {"book": book.id, "account": account.id, "agent": agent_id, "capital": capital}
+    ledger.append(book.workspace_id, "book_opened", **facts)
+    return book
+
+
+def require_settled(book: Book) -> None:
+    if book.positions.exists() or book.orders.filter(status__in=OPEN).exists():
+        raise Conflict(
+            f"{book.name} has a position or an open order on {book.account}. Close it first."
+        )
+
+
+def close_book(book: Book) -> None:
+    require_settled(book)
+    end_pending(Decision.objects.filter(book=book), Ruling(Verdict.VOIDED, "The agent was deleted"))
+    book.closed = True
+    book.save(update_fields=["closed"])
+    ledger.append(book.workspace_id, "book_closed", book=book.id, cash=book.cash)
+
+
+def grant(actor: Actor, book: Book, mandate: Mandate, *, arming: bool = True) -> None:
+    """Call it under the trading lock. `arming` is false while the agent is not running."""
+    if arming and mandate.autonomy == "full_auto":
+        wider = wider_envelopes(book.workspace_id, book.account_id).values()
+        if missing := missing_limits(mandate.envelope, *wider):
+            raise Conflict(f"Full auto needs an envelope. Set {', '.join(missing)}.")
+        if not has_consented(actor.workspace_id, actor.user.id):
+            raise Conflict("Full auto needs you to accept the current risk disclaimer.")
+    terms = {**mandate._asdict(), "armed_by": actor.user}
+    guard, _ = Guard.objects.update_or_create(
+        workspace_id=book.workspace_id,
+        book=book,
+        defaults=terms,
+        create_defaults={**terms, "watch": Watch.opening(book.capital).to_json()},
+    )
+    if mandate.autonomy == "advisory":
+        voided = Ruling(Verdict.VOIDED, "The agent became advisory")
+        end_pending(Decision.objects.filter(book=book), voided)
+    ledger.append(
+        book.workspace_id, "mandate", book=book.id, by=actor.user.email, **mandate._asdict()
+    )
+    review_breaker(guard, Watch.from_json(guard.watch), book.positions.count())

@@ -1,0 +1,68 @@
+from django.db import models
+
+from accounts.models import Record, TenantModel
+from brokers.fields import Exact
+from brokers.models import Book, Order
+from risk.core.gate import Verdict
+
+
+class LedgerEntry(TenantModel):
+    number = models.PositiveBigIntegerField()
+    kind = models.CharField(max_length=30)
+    # JSON as text, because the hash is of these exact characters.
+    body = models.TextField()
+    hash = models.CharField(max_length=64)
+
+    class Meta:
+        verbose_name_plural = "ledger entries"
+        constraints = [models.UniqueConstraint("workspace", "number", name="one_ledger_entry")]
+
+
+class Decision(Record):
+    """A signal and what became of it. The ledger has each step; this is the latest."""
+
+    agent_id = models.UUIDField()
+    seq = models.PositiveIntegerField()
+    book = models.ForeignKey(Book, models.PROTECT, related_name="+")
+    origin = models.CharField(max_length=10)
+    # By the account's clock.
+    time = models.DateTimeField()
+    symbol = models.CharField(max_length=40)
+    action = models.CharField(max_length=5)
+    intent = models.JSONField()
+    quantity = Exact(null=True)
+    reasoning = models.TextField(blank=True)
+    evidence = models.JSONField(default=list)
+    verdict = models.CharField(max_length=10, choices=[(v.value, v.value) for v in Verdict])
+    reason = models.TextField(blank=True)
+    expires_at = models.DateTimeField(null=True)
+    order = models.OneToOneField(Order, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("agent_id", "seq", name="one_decision")]
+        indexes = [
+            models.Index(
+                "expires_at", name="pending_decisions", condition=models.Q(verdict="pending")
+            )
+        ]
+
+    @property
+    def executed(self) -> bool:
+        return self.order is not None and self.order.status == "filled"
+
+
+class Notice(TenantModel):
+    """A fill or a refusal that the book's agent has not been told of yet."""
+
+    book = models.ForeignKey(Book, models.CASCADE, related_name="notices")
+    method = models.CharField(max_length=20)
+    argument = models.JSONField()
+
+
+class DailyEquity(TenantModel):
+    book = models.ForeignKey(Book, models.CASCADE, related_name="days", db_index=False)
+    day = models.DateField()
+    equity = Exact()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("book", "day", name="one_daily_equity")]

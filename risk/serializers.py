@@ -1,0 +1,59 @@
+import json
+from typing import Any
+
+from rest_framework import serializers
+
+from accounts.api.serializers import Body, NumberField, Reply
+from brokers.serializers import ExactReply
+from risk.models import Decision, LedgerEntry
+
+
+class DisclaimerSerializer(serializers.Serializer):
+    version = serializers.IntegerField()
+    text = serializers.CharField()
+    accepted = serializers.BooleanField(help_text="By this token's user, in this workspace.")
+
+
+class AcceptSerializer(Body):
+    version = serializers.IntegerField()
+
+
+class KillSerializer(Body):
+    flatten = serializers.BooleanField(required=False, help_text="Also close the positions.")
+
+
+class EnvelopeSerializer(Body):
+    envelope = serializers.DictField(help_text="Replaces the present limits.")
+
+
+class CloseSerializer(Body):
+    quantity = NumberField(required=False, help_text="All of it by default.")
+
+
+class StopSerializer(Body):
+    stop_loss = NumberField()
+
+
+class DecisionSerializer(ExactReply):
+    account = serializers.UUIDField(source="book.account_id")
+    evidence = serializers.ListField(child=serializers.DictField())
+    executed = serializers.BooleanField()
+    client_id = serializers.CharField(source="order.client_id", allow_null=True)
+
+    class Meta:
+        model = Decision
+        fields = [
+            *("seq", "time", "account", "origin", "action", "symbol", "quantity", "reasoning"),
+            *("evidence", "verdict", "reason", "executed", "client_id", "expires_at"),
+        ]
+
+
+class LedgerEntrySerializer(Reply):
+    facts = serializers.SerializerMethodField()
+
+    class Meta:
+        model = LedgerEntry
+        fields = ["number", "kind", "facts", "body", "hash"]
+
+    def get_facts(self, entry: LedgerEntry) -> dict[str, Any]:
+        return dict(json.loads(entry.body))

@@ -1,0 +1,41 @@
+"""How much of its limits a book, an account or a workspace has used, from the stored state."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from decimal import Decimal
+from functools import reduce
+
+from brokers import books
+from brokers.core.intents import ENTRIES
+from brokers.core.money import ZERO
+from brokers.core.orders import OPEN
+from brokers.models import Book, BrokerAccount, Origin
+from risk.core.envelope import Usage
+from risk.core.watch import Watch
+
+
+def book_usage(book: Book, symbol: str = "") -> Usage:
+    state, marks = books.load(book), books.marks_of(book.account)
+    watch = Watch.from_json(book.guard.watch)
+    stakes = [(s, held.quantity, held.quantity * marks[s]) for s, held in state.positions.items()]
+    entering = book.orders.filter(status__in=OPEN, action__in=ENTRIES)
+    stakes += entering.values_list("symbol", "quantity", "notional")
+    recent = book.orders.filter(time__gt=book.account.clock - timedelta(hours=1))
+    return Usage(
+        equity=state.equity(marks),
+        day_start_equity=watch.day_start_equity,
+        exposure=sum((value for _, _, value in stakes), ZERO),
+        symbol_exposure=sum((value for s, _, value in stakes if s == symbol), ZERO),
+        symbol_quantity=sum((quantity for s, quantity, _ in stakes if s == symbol), ZERO),
+        orders_last_hour=Decimal(recent.filter(origin=Origin.AGENT).exclude(action="hold").count()),
+        consecutive_losses=Decimal(watch.consecutive_losses),
+    )
+
+
+def accounts_usage(accounts: Iterable[BrokerAccount], symbol: str = "") -> Usage:
+    parts = []
+    for account in accounts:
+        idle_cash = books.unallocated_cash(account)
+        parts.append(Usage(equity=idle_cash, day_start_equity=idle_cash))
+        parts += [book_usage(book, symbol) for book in account.books.filter(closed=False)]
+    return reduce(Usage.joined, parts, Usage())

@@ -1,0 +1,214 @@
+import pkgutil
+import random
+
+import pytest
+
+from agents import tasks
+from agents.models import Run
+from agents.runtime import tick as ticking
+from agents.runtime import warm
+from agents.runtime.lease import Lease
+from agents.starters import STARTERS
+from market.samples import SAMPLES
+from tests.prices import bars, random_signal, random_walk
+from tests.trading import WIDE, Trader, open_account
+
+COSTS = {"fee": 0.001, "slippage_bps": 5}
+COUNTER = """class Agent:
+    seen = 0
+    def on_bar(self, bar):
+        self.seen += 1
+        return {"action": "buy" if self.seen % 2 else "sell", "reason": str(self.seen)}
+"""
+
+
+def paper_and_backtest(owner, trader, **settings):
+    paper = trader.start().play_to_the_end().list("trades")
+    backtest = owner.backtest(trader.agent, {"id": trader.account["replay"]["dataset"]}, **settings)
+    trades = owner.get(f"/api/backtests/{backtest['id']}/trades?limit=1000")["results"]
+    trader.verify()
+    return (
+        [{name: value for name, value in trade.items() if name != "account"} for trade in paper],
+        [trade for trade in trades if trade["exit_reason"] != "end_of_data"],
+        backtest,
+    )
+
+
+@pytest.mark.parametrize("key", [key for key in STARTERS if key != "blank"])
+def test_each_template_makes_exactly_the_trades_of_its_backtest(owner, key):
+    account = open_account(owner, SAMPLES["ibm"].load()[450:750], **COSTS)
+    paper, tested, _ = paper_and_backtest(
+        owner, Trader(owner, account=account, code=STARTERS[key].code)
+    )
+    assert paper
+    assert paper == tested
+
+
+@pytest.mark.parametrize(
+    ("seed", "terms", "limits"),
+    [
+        (1, {}, {}),
+        (2, {"fill": "close", "quantity_step": 1}, {}),
+        (3, {"sizing": "signal", "capital": 4_000}, {"max_position_size": 3_000}),
+        (4, {}, {"max_consecutive_losses": 4}),
+        (5, {"fill": "close"}, {"max_daily_loss_pct": 4}),
+    ],
+)
+def test_random_signals_trade_as_in_a_backtest_under_the_same_envelope(owner, seed, terms, limits):
+    series, chance = random_walk(seed, 120), random.Random(seed)
+    signals = [random_signal(chance, close) for close in series.close]
+    trader = Trader(owner, *signals, series=series, limits=limits, **COSTS, **terms)
+    paper, tested, backtest = paper_and_backtest(owner, trader, envelope=WIDE | limits)
+    assert paper
+    assert paper == tested
+    assert all(name in str(backtest["warnings"]) for name in limits)
+
+
+def test_a_ruined_short_is_liquidated_as_in_a_backtest(owner):
+    trader = Trader(owner, "short", series=bars(100, 100, 250, 50, 50), **COSTS)
+    paper, tested, _ = paper_and_backtest(owner, trader)
+    assert [trade["exit_reason"] for trade in paper] == ["liquidated"]
+    assert paper == tested
+
+
+class WorkerKilled(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "agents.runtime.tick.play_next_bar",
+        "risk.replay.reconcile",
+        "agents.runtime.warm.WarmAgent.feed",
+        "agents.runtime.tick.propose",
+        "risk.dispatch._claim",
+        "brokers.paper.PaperBroker.submit",
+        "risk.dispatch.reconcile",
+        "agents.runtime.lease.Lease.release",
+    ],
+)
+def test_a_crash_just_after_any_step_repeats_no_order_and_loses_no_state(owner, monkeypatch, step):
+    trader = Trader(owner, series=bars(*range(100, 107)), code=COUNTER).start(2)
+    original = pkgutil.resolve_name(step)
+
+    def then_die(*arguments, **options):
+        original(*arguments, **options)
+        raise WorkerKilled
+
+    with monkeypatch.context() as patch:
+        patch.setattr(step, then_die)
+        with pytest.raises(WorkerKilled):
+            trader.play()
+    for run_id in list(warm._idle):
+        warm.discard(run_id)
+
+    trader.play_to_the_end()
+    assert trader.list("decisions", "reasoning") == list("1234567")
+    assert trader.list("fills", "price") == [101, 102, 103, 104, 105, 106]
+    trader.verify()
+
+
+def test_an_agent_that_cannot_be_rebuilt_is_paused(owner):
+    code = COUNTER.replace('"reason": str(self.seen)', '"quantity": __import__("random").random()')
+    trader = Trader(owner, code=code).start(2)
+    for run_id in list(warm._idle):
+        warm.discard(run_id)
+    agent = owner.get(trader.play().path)
+    assert (agent["status"], "non-deterministic" in agent["error_log"]) == ("error", True)
+    assert len(trader.list("decisions")) == 2
+
+
+def test_a_worker_that_lost_its_lease_records_nothing(owner, monkeypatch):
+    trader, feed = Trader(owner, "buy").start(), warm.WarmAgent.feed
+
+    def overtaken(self, *arguments):
+        with owner.scope():
+            run = Run.objects.get()
+        assert Lease.take(owner.workspace_id, run.id, run.epoch)
+        assert not Lease.take(owner.workspace_id, run.id, run.epoch)
+        return feed(self, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(warm.WarmAgent, "feed", overtaken)
+        trader.play()
+    assert trader.list("decisions") == []
+    trader.tick()
+    assert trader.list("decisions", "action") == ["buy"]
+
+
+def test_a_shared_clock_waits_for_its_slowest_agent_but_not_for_a_failed_one(owner):
+    account = open_account(owner)
+    quick = Trader(owner, account=account, capital=1_000).start()
+    broken = Trader(owner, account=account, code=COUNTER.replace("+= 1", "/= 0")).start()
+    assert owner.get(quick.play(5).account_path)["replay"]["bars_played"] == 1
+
+    broken.tick()
+    assert "ZeroDivisionError" in owner.get(broken.path)["error_log"]
+    assert owner.get(quick.play(2).account_path)["replay"]["bars_played"] == 3
+
+
+def test_capital_comes_out_of_the_accounts_unallocated_cash(owner):
+    account = open_account(owner)
+    first, greedy, rest, late = (
+        Trader(owner, account=account, capital=capital) for capital in (4_000, 6_001, None, None)
+    )
+    first.start()
+    assert owner.post(f"{greedy.path}/start").status_code == 409
+    assert rest.start().standing["capital"] == 6_000
+    assert owner.post(f"{late.path}/start").status_code == 409
+
+    assert owner.api.delete(first.path).status_code == 409
+    first.do("stop")
+    assert owner.api.delete(first.path).status_code == 204
+    assert late.start().standing["capital"] == 4_000
+
+
+def test_a_restart_keeps_the_position_warms_up_and_tells_the_agent(owner):
+    code = """class Agent:
+    def on_fill(self, fill): print("holds", fill["position"])
+    def on_bar(self, bar):
+        print(bar["close"])
+        return {"action": "buy"}
+"""
+    trader = Trader(owner, series=bars(99, 100, 101, 102, 103), code=code, warmup_bars=2).start(3)
+    trader.do("stop")
+    assert owner.api.delete(trader.path).status_code == 409
+    trader.start(1)
+    with owner.scope():
+        assert Run.objects.latest("created_at").output == "100.0\n101.0\nholds 95.0\n102.0\n"
+    assert trader.list("decisions", "verdict") == ["cleared", "held", "held", "held"]
+
+
+def test_an_agent_runs_on_each_of_its_accounts_and_keeps_its_version(owner):
+    trader, other = Trader(owner, "buy"), open_account(owner, cash=500)
+    owner.patch(trader.path, {"accounts": [trader.account["id"], other["id"]]})
+    trader.start()
+    assert owner.patch(trader.path, {"code": "raise SystemExit"}).json()["status"] == "running"
+    with owner.scope():
+        runs = list(Run.objects.all())
+    for run in runs:
+        ticking.tick(owner.workspace_id, run.id, run.epoch)
+    assert sorted(trader.list("decisions", "quantity")) == [4.75, 95]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"accounts": []}, "no account"),
+        ({"symbols": ["Y"]}, "only 1d bars of X"),
+        ({"code": "("}, "parse"),
+    ],
+)
+def test_what_keeps_an_agent_from_starting_is_named(owner, change, cause):
+    trader = Trader(owner)
+    owner.patch(trader.path, change)
+    response = owner.post(f"{trader.path}/start")
+    assert (response.status_code, cause in response.json()["detail"]) == (409, True)
+
+
+def test_nothing_ticks_while_the_runtime_is_off(owner, settings):
+    trader = Trader(owner, "buy").start()
+    settings.RUNTIME_ENABLED = False
+    tasks.sweep()
+    assert trader.play().list("decisions") == []
