@@ -46,6 +46,8 @@ class Actor:
 
     membership: Membership
     scopes: frozenset[str] | None = None
+    # Acting from the admin console, and not as a member.
+    is_staff: bool = False
 
     @property
     def user(self) -> User:

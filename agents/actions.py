@@ -16,6 +16,7 @@ from agents.runtime.configuration import configure
 from agents.starters import STARTERS
 from brokers.models import Book
 from risk.mandates import close_book
+from risk.models import LimitChange
 
 _MAX_DESCRIPTION = 2_000
 
@@ -99,6 +100,7 @@ def delete_agent(actor: Actor, agent_id: UUID) -> None:
     actor.require(Permission.TRADE)
     if agent.status in (AgentStatus.RUNNING, AgentStatus.HALTED):
         raise Conflict(f"The agent is {agent.status}. Stop or resume it first.")
+    LimitChange.objects.within(actor.workspace_id).filter(target=agent.id).delete()
     list(agent.versions.select_for_update().values_list("id"))
     for book in Book.objects.within(actor.workspace_id).filter(agent_id=agent.id):
         close_book(book)

@@ -12,6 +12,7 @@ from agents.starters import STARTERS
 from brokers.core.terms import FILLS, SETTING_NAMES, SIZINGS
 from brokers.serializers import ExactField
 from risk.core.gate import AUTONOMIES
+from risk.second_person import waiting_for
 
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 
@@ -93,9 +94,13 @@ class AgentSummarySerializer(SettingsFields, Reply):
 class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
     books = serializers.SerializerMethodField()
+    waiting_change = serializers.SerializerMethodField(help_text="If it needs a second person.")
 
     class Meta(AgentSummarySerializer.Meta):
-        fields = [*AgentSummarySerializer.Meta.fields, "code", "books"]
+        fields = [*AgentSummarySerializer.Meta.fields, "code", "books", "waiting_change"]
+
+    def get_waiting_change(self, agent: Agent) -> str | None:
+        return waiting_for(agent.workspace_id, agent.id)
 
     @extend_schema_field(StandingSerializer(many=True))
     def get_books(self, agent: Agent) -> Any:

@@ -137,10 +137,11 @@ def _plan(book: Book, symbol: str, intent: Intent) -> tuple[Plan, str]:
 
 def _checks(book: Book, symbol: str) -> tuple[Check, ...]:
     """A wider envelope binds each book alone, and all of them together."""
-    own = book_usage(book, symbol)
+    now = book.account.clock
+    own = book_usage(book, now, symbol)
     checks = [Check("agent", book.guard.envelope, own)]
     for whose, envelope in wider_envelopes(book.workspace_id, book.account_id).items():
         everywhere = BrokerAccount.objects.within(book.workspace_id)
-        total = accounts_usage([book.account] if whose == "account" else everywhere, symbol)
+        total = accounts_usage([book.account] if whose == "account" else everywhere, now, symbol)
         checks += [Check(whose, envelope, total), Check(whose, envelope, own)]
     return tuple(checks)

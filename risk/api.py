@@ -9,7 +9,7 @@ from accounts.access import Permission
 from accounts.api.views import WorkspaceView
 from brokers.core.money import to_decimal
 from brokers.models import BrokerAccount, Position
-from risk import consent, halts, manual, serializers
+from risk import consent, halts, manual, second_person, serializers
 from risk.limits import set_envelope, wider_envelopes
 from risk.models import LedgerEntry
 
@@ -56,15 +56,36 @@ class Envelope(WorkspaceView):
     permission_to_change = Permission.SET_LIMITS
 
     def get(self, request: Request, account_id: UUID | None = None) -> Response:
-        scope, _, _ = halts.account_or_workspace(self.actor, account_id)
+        scope, target, _ = halts.account_or_workspace(self.actor, account_id)
         envelopes = wider_envelopes(self.actor.workspace_id, account_id)
-        return self.one({"envelope": envelopes.get(scope, {})})
+        waiting = second_person.waiting_for(self.actor.workspace_id, target)
+        return self.one({"envelope": envelopes.get(scope, {}), "waiting_change": waiting})
 
     def put(self, request: Request, account_id: UUID | None = None) -> Response:
         if account_id:
             BrokerAccount.objects.fetch(self.actor.workspace_id, account_id)
         set_envelope(self.actor, account_id, **self.body(self.serializer_class))
         return self.get(request, account_id)
+
+
+class SecondPerson(WorkspaceView):
+    serializer_class = serializers.SecondPersonSerializer
+    permission_to_change = Permission.SET_LIMITS
+
+    def get(self, request: Request) -> Response:
+        return self.one({"required": second_person.is_required(self.actor.workspace_id)})
+
+    def put(self, request: Request) -> Response:
+        second_person.require_second_person(self.actor, **self.body(self.serializer_class))
+        return self.get(request)
+
+
+class LimitChanges(WorkspaceView):
+    serializer_class = serializers.LimitChangeSerializer
+
+    @extend_schema(responses=serializer_class(many=True))
+    def get(self, request: Request) -> Response:
+        return self.many(second_person.waiting_changes(self.actor.workspace_id))
 
 
 class ClosePosition(WorkspaceView):
@@ -110,6 +131,8 @@ class Ledger(WorkspaceView):
 urlpatterns = [
     path("disclaimer", CurrentDisclaimer.as_view()),
     path("disclaimer/accept", AcceptDisclaimer.as_view()),
+    path("workspace/second-person", SecondPerson.as_view()),
+    path("limit-changes", LimitChanges.as_view()),
     path("ledger", Ledger.as_view()),
     path("positions/<uuid:position_id>/close", ClosePosition.as_view()),
     path("positions/<uuid:position_id>/stop", MoveStop.as_view()),

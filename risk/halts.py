@@ -11,18 +11,16 @@ from accounts.access import Actor, Permission, require_staff
 from accounts.errors import Conflict
 from accounts.events import announce
 from accounts.locks import platform_lock, trading_lock
-from accounts.models import User
+from accounts.models import User, Workspace
 from accounts.tenancy import Crossing, across_workspaces
-from brokers.core.intents import ENTRIES
-from brokers.core.orders import OPEN, Status
-from brokers.models import Book, BrokerAccount, Order, Origin
+from brokers.models import Book, BrokerAccount
 from risk import ledger
-from risk.core.gate import Ruling, Verdict
-from risk.decisions import end_pending, void_order
 from risk.dispatch import dispatch_soon
 from risk.halt_state import PLATFORM_HALTED, halt_covering
 from risk.manual import flatten_book
-from risk.models import Decision, Halt, HaltScope, PlatformHalt
+from risk.models import Halt, HaltScope, PlatformHalt
+from risk.oversight import as_overseer
+from risk.withdrawal import withdraw_everything
 
 # Higher apps learn, under the lock, that a workspace's halts have changed.
 listeners: list[Callable[[UUID], None]] = []
@@ -41,9 +39,12 @@ def kill(actor: Actor, scope: HaltScope, target: UUID, name: str, *, flatten: bo
     actor.require(Permission.HALT)
     workspace_id, by = actor.workspace_id, actor.user.email
     with trading_lock(workspace_id):
-        _, is_new = Halt.objects.get_or_create(
+        halt, is_new = Halt.objects.get_or_create(
             workspace_id=workspace_id, target=target, defaults={"scope": scope, "user": actor.user}
         )
+        if actor.is_staff and not halt.by_staff:
+            halt.user, halt.by_staff, is_new = actor.user, True, True
+            halt.save()
         if is_new or flatten:
             ledger.append(workspace_id, "halt", scope=scope, target=target, by=by, flatten=flatten)
             audit.record(actor, "kill", f"Killed {'and flattened ' if flatten else ''}{name}")
@@ -56,7 +57,10 @@ def resume(actor: Actor, scope: HaltScope, target: UUID, name: str) -> None:
     """Agents stay stopped until someone starts them."""
     actor.require(Permission.HALT if scope == HaltScope.AGENT else Permission.SET_LIMITS)
     with trading_lock(actor.workspace_id):
-        if not Halt.objects.within(actor.workspace_id).filter(target=target).delete()[0]:
+        halt = Halt.objects.within(actor.workspace_id).filter(target=target)
+        if not actor.is_staff and halt.filter(by_staff=True).exists():
+            raise Conflict(f"Staff killed the {scope}, so only staff can resume it.")
+        if not halt.delete()[0]:
             wider = halt_covering(actor.workspace_id)
             raise Conflict(f"{wider}; resume that." if wider else f"The {scope} was not killed.")
         ledger.append(actor.workspace_id, "resume", scope=scope, target=target, by=actor.user.email)
@@ -72,6 +76,9 @@ def kill_platform(staff: User, *, flatten: bool = False) -> None:
     for workspace_id in _trading_workspaces():
         with trading_lock(workspace_id):
             ledger.append(workspace_id, "halt", scope="platform", by=staff.email, flatten=flatten)
+            _audit_staff(
+                staff, workspace_id, "kill", f"Killed {'and flattened ' * flatten}the platform"
+            )
             _enforce(workspace_id, Book.objects.within(workspace_id), PLATFORM_HALTED, flatten)
 
 
@@ -84,21 +91,15 @@ def resume_platform(staff: User) -> None:
     for workspace_id in _trading_workspaces():
         with trading_lock(workspace_id):
             ledger.append(workspace_id, "resume", scope="platform", by=staff.email)
+            _audit_staff(staff, workspace_id, "resume", "Resumed the platform")
             _notify(workspace_id)
 
 
 def _enforce(workspace_id: UUID, books: QuerySet[Book], cause: str, flatten: bool) -> None:
-    end_pending(Decision.objects.filter(book__in=books), Ruling(Verdict.VOIDED, cause))
-    for order in Order.objects.filter(book__in=books, status__in=OPEN, origin=Origin.AGENT):
-        if order.status == Status.QUEUED:
-            void_order(order, cause)
-        elif order.action in ENTRIES or flatten:
-            order.cancel_requested = True
-            order.save(update_fields=["cancel_requested"])
+    withdraw_everything(books, cause, working_exits=flatten)
     for book in books.filter(closed=False) if flatten else ():
         flatten_book(book, "flattened")
-    for account in BrokerAccount.objects.filter(books__in=books).distinct():
-        dispatch_soon(account)
+        dispatch_soon(book.account)
     _notify(workspace_id)
 
 
@@ -106,6 +107,10 @@ def _notify(workspace_id: UUID) -> None:
     for listener in listeners:
         listener(workspace_id)
     announce(workspace_id, "trading")
+
+
+def _audit_staff(staff: User, workspace_id: UUID, action: str, summary: str) -> None:
+    audit.record(as_overseer(staff, Workspace.objects.get(pk=workspace_id)), action, summary)
 
 
 def _trading_workspaces() -> list[UUID]:

@@ -16,6 +16,7 @@ from brokers.models import BrokerAccount
 from risk import ledger
 from risk.core.envelope import Envelope, parse_envelope
 from risk.models import Limits
+from risk.second_person import is_held
 
 Parsed = TypeVar("Parsed")
 
@@ -39,11 +40,19 @@ def set_envelope(actor: Actor, account_id: UUID | None, envelope: Any) -> None:
     actor.require(Permission.SET_LIMITS)
     limits = checked("envelope", parse_envelope, envelope)
     with trading_lock(actor.workspace_id):
-        Limits.objects.update_or_create(
-            workspace_id=actor.workspace_id, account=account, defaults={"envelope": limits}
-        )
-        facts = {"by": actor.user.email, "account": account_id, "envelope": limits}
-        ledger.append(actor.workspace_id, "envelope", **facts)
-        summary = f"Set the limits of {account or 'the workspace'}"
-        audit.record(actor, "envelope.set", summary, envelope=limits)
-        announce(actor.workspace_id, "trading")
+        scope, target = ("account", account.id) if account else ("workspace", actor.workspace_id)
+        before = {"envelope": wider_envelopes(actor.workspace_id, account_id).get(scope, {})}
+        name = str(account or "the workspace")
+        if not is_held(actor, scope, target, name, before, {"envelope": limits}):
+            store_envelope(actor, account, limits)
+
+
+def store_envelope(actor: Actor, account: BrokerAccount | None, limits: Envelope) -> None:
+    Limits.objects.update_or_create(
+        workspace_id=actor.workspace_id, account=account, defaults={"envelope": limits}
+    )
+    facts = {"by": actor.user.email, "account": account and account.id, "envelope": limits}
+    ledger.append(actor.workspace_id, "envelope", **facts)
+    summary = f"Set the limits of {account or 'the workspace'}"
+    audit.record(actor, "envelope.set", summary, envelope=limits)
+    announce(actor.workspace_id, "trading")

@@ -18,16 +18,20 @@ from risk.dispatch import dispatch_soon, settle_cancellations
 
 
 def close_position(actor: Actor, position_id: UUID, quantity: Decimal | None = None) -> None:
-    """Without a quantity, all that is not already being closed."""
+    """Without a quantity, all of it, in place of any exit that is still waiting to fill."""
     with trading_lock(actor.workspace_id):
         position = Position.objects.fetch(actor.workspace_id, position_id)
         actor.require(Permission.HALT)
         exits = position.book.orders.filter(
             symbol=position.symbol, status__in=OPEN, action__in=EXITS
         )
+        if quantity is None:
+            exits.update(cancel_requested=True)
+            settle_cancellations(position.book.account)
         free = position.quantity - sum(order.quantity for order in exits)
         if quantity is not None and not 0 < quantity <= free:
-            raise Invalid("quantity", f"Give a quantity above 0 and at most {free:f}.")
+            rule = f"above 0 and at most {free:f}, which is what no other order is closing"
+            raise Invalid("quantity", f"Give a quantity {rule}. Leave it out to close everything.")
         _send(
             actor,
             position,

@@ -35,11 +35,11 @@ def book_risks(workspace_id: UUID) -> list[BookRisk]:
 def as_overseer(staff: User, workspace: Workspace) -> Actor:
     """Staff act in any workspace as its risk officer would, and are audited there likewise."""
     require_staff(staff)
-    return Actor(Membership(workspace=workspace, user=staff, role=Role.RISK_OFFICER))
+    return Actor(Membership(workspace=workspace, user=staff, role=Role.RISK_OFFICER), is_staff=True)
 
 
 def _risk_of(book: Book) -> BookRisk:
-    usage = book_usage(book)
+    usage = book_usage(book, book.account.clock)
     start = usage.day_start_equity
     loss = max(Decimal(0), 1 - usage.equity / start) if start > 0 else Decimal(0)
     used = {

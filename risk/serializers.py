@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from accounts.api.serializers import Body, NumberField, Reply
 from brokers.serializers import ExactReply
-from risk.models import Decision, LedgerEntry
+from risk.models import Decision, LedgerEntry, LimitChange
 
 
 class DisclaimerSerializer(serializers.Serializer):
@@ -24,6 +24,20 @@ class KillSerializer(Body):
 
 class EnvelopeSerializer(Body):
     envelope = serializers.DictField(help_text="Replaces the present limits.")
+    waiting_change = serializers.CharField(read_only=True, allow_null=True)
+
+
+class SecondPersonSerializer(Body):
+    required = serializers.BooleanField()  # type: ignore[assignment]
+
+
+class LimitChangeSerializer(Reply):
+    requested_by = serializers.EmailField(source="requested_by.email")
+    limits = serializers.DictField()
+
+    class Meta:
+        model = LimitChange
+        fields = ["id", "scope", "target", "summary", "limits", "requested_by", "created_at"]
 
 
 class CloseSerializer(Body):

@@ -13,7 +13,7 @@ from brokers.interface import Broker
 from brokers.models import BrokerAccount, Fill, Order, Origin
 from market.core.times import from_datetime, to_datetime
 from risk import ledger
-from risk.breakers import review_breaker
+from risk.breakers import mark_books, review_breaker
 from risk.core.watch import Watch
 from risk.decisions import create_order, move_order, tell
 
@@ -21,6 +21,7 @@ _SENT = (Status.SENDING, Status.UNKNOWN, Status.WORKING)
 
 
 def reconcile(account: BrokerAccount, broker: Broker) -> None:
+    """New fills change equity, so the books are then marked again."""
     with trading_lock(account.workspace_id):
         account.refresh_from_db(fields=["last_execution"])
         sent = list(account.orders.filter(status__in=_SENT).values_list("client_id", flat=True))
@@ -28,12 +29,15 @@ def reconcile(account: BrokerAccount, broker: Broker) -> None:
     reports = {client_id: broker.look_up(client_id) for client_id in sent}
     executions = broker.executions(account.last_execution)
     with trading_lock(account.workspace_id):
+        account.refresh_from_db(fields=["clock"])
         for execution in executions:
             if not account.fills.filter(execution_id=execution.id).exists():
                 _apply(account, execution)
         for order in account.orders.filter(client_id__in=sent):
             if report := reports[order.client_id]:
                 take_report(order, report)
+        if executions:
+            mark_books(account, books.marks_of(account))
 
 
 def take_report(order: Order, report: OrderReport) -> None:
@@ -87,12 +91,11 @@ def _apply(account: BrokerAccount, execution: Execution) -> None:
         watch = Watch.from_json(book.guard.watch)
         watch.note_trade(trade.pnl)
         review_breaker(book.guard, watch, len(state.positions))
-    outcome = {"exit_reason": trade.exit_reason, "pnl": trade.pnl} if trade else {}
     position = held.signed_quantity if held else ZERO
     told = events.Fill(
         execution.time, symbol, execution.action, **amounts, position=position, cash=state.cash
     )
-    tell(book, told._replace(**outcome))
+    tell(book, told._replace(exit_reason=trade.exit_reason, pnl=trade.pnl) if trade else told)
 
 
 def _order_of(account: BrokerAccount, execution: Execution) -> Order:

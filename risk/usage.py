@@ -1,7 +1,7 @@
 """How much of its limits a book, an account or a workspace has used, from the stored state."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import reduce
 
@@ -14,16 +14,18 @@ from risk.core.envelope import Usage
 from risk.core.watch import Watch
 
 
-def book_usage(book: Book, symbol: str = "") -> Usage:
+def book_usage(book: Book, now: datetime, symbol: str = "") -> Usage:
+    """Each replay has its own clock, so a book may have no share in the day or hour of `now`."""
     state, marks = books.load(book), books.marks_of(book.account)
     watch = Watch.from_json(book.guard.watch)
     stakes = [(s, held.quantity, held.quantity * marks[s]) for s, held in state.positions.items()]
     entering = book.orders.filter(status__in=OPEN, action__in=ENTRIES)
     stakes += entering.values_list("symbol", "quantity", "notional")
-    recent = book.orders.filter(time__gt=book.account.clock - timedelta(hours=1))
+    recent = book.orders.filter(time__gt=now - timedelta(hours=1), time__lte=now)
+    equity = state.equity(marks)
     return Usage(
-        equity=state.equity(marks),
-        day_start_equity=watch.day_start_equity,
+        equity=equity,
+        day_start_equity=watch.day_start_equity if watch.day == now.toordinal() else equity,
         exposure=sum((value for _, _, value in stakes), ZERO),
         symbol_exposure=sum((value for s, _, value in stakes if s == symbol), ZERO),
         symbol_quantity=sum((quantity for s, quantity, _ in stakes if s == symbol), ZERO),
@@ -32,10 +34,16 @@ def book_usage(book: Book, symbol: str = "") -> Usage:
     )
 
 
-def accounts_usage(accounts: Iterable[BrokerAccount], symbol: str = "") -> Usage:
+def accounts_usage(accounts: Iterable[BrokerAccount], now: datetime, symbol: str = "") -> Usage:
     parts = []
     for account in accounts:
         idle_cash = books.unallocated_cash(account)
         parts.append(Usage(equity=idle_cash, day_start_equity=idle_cash))
-        parts += [book_usage(book, symbol) for book in account.books.filter(closed=False)]
+        for book in account.books.all():
+            usage = book_usage(book, now, symbol)
+            if book.closed:
+                # Its cash is among the unallocated, but deleting an agent undoes no loss or order.
+                lost = usage.day_start_equity - usage.equity
+                usage = Usage(day_start_equity=lost, orders_last_hour=usage.orders_last_hour)
+            parts.append(usage)
     return reduce(Usage.joined, parts, Usage())

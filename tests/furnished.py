@@ -8,6 +8,7 @@ from accounts.models import ApiToken
 from brokers.core.intents import Intent
 from risk.admission import propose
 from risk.limits import set_envelope
+from risk.second_person import require_second_person
 from tests.cast import BUYER
 from tests.trading import Trader, open_account
 
@@ -55,6 +56,8 @@ def furnish(owner):
     owner.post(f"/api/positions/{position_id}/close", {"quantity": 1})
     owner.create(f"/api/agent-studio/{tested['id']}/kill")
     owner.do(set_envelope, None, {"allowed_symbols": [MARK, "X"]})
+    owner.do(require_second_person, True)
+    owner.patch(trader.path, {"envelope": {"max_leverage": 200}})
     invited = owner.do(invite, "confidential@example.com", "trader")
     with owner.scope():
         ApiToken.objects.update(name=MARK)
@@ -66,6 +69,7 @@ def furnish(owner):
         "secret": invited.link.rpartition("/")[2],
         "token_id": token.id,
         "agent_id": trader.id,
+        "change_id": owner.get("/api/limit-changes")["results"][0]["id"],
         "seq": pending.seq,
         "account_id": account["id"],
         "book_id": trader.book.id,

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from accounts.access import Permission
 from accounts.api.views import WorkspaceView
 from agents.models import Agent
-from agents.runtime import control
+from agents.runtime import control, limit_changes
 from agents.serializers import AgentSerializer
 from brokers.models import ClosedTrade
 from brokers.serializers import ClosedTradeSerializer
@@ -92,6 +92,22 @@ class Trades(WorkspaceView):
         return self.many(trades.select_related("book").order_by("id"))
 
 
+class ApproveChange(WorkspaceView):
+    permission_to_change = Permission.SET_LIMITS
+
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, change_id: UUID) -> Response:
+        limit_changes.approve_change(self.actor, change_id)
+        return Response(status=204)
+
+
+class RejectChange(ApproveChange):
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, change_id: UUID) -> Response:
+        limit_changes.reject_change(self.actor, change_id)
+        return Response(status=204)
+
+
 urlpatterns = [
     path(f"agent-studio/<uuid:agent_id>/{route}", view.as_view())
     for route, view in {
@@ -105,4 +121,8 @@ urlpatterns = [
         "decisions/<int:seq>/reject": Reject,
         "trades": Trades,
     }.items()
+]
+urlpatterns += [
+    path("limit-changes/<uuid:change_id>/approve", ApproveChange.as_view()),
+    path("limit-changes/<uuid:change_id>/reject", RejectChange.as_view()),
 ]

@@ -13,7 +13,9 @@ from risk.core.envelope import parse_envelope
 from risk.core.gate import AUTONOMIES
 from risk.core.goals import parse_goals
 from risk.limits import checked
-from risk.mandates import grant, require_settled
+from risk.mandates import grant, require_envelope, require_settled
+from risk.second_person import is_held
+from risk.withdrawal import withdraw_entries, withdraw_everything
 
 TRADING_FIELDS = ("accounts", "symbols", "interval", "warmup_bars", "autonomy", "envelope", "goals")
 
@@ -28,6 +30,11 @@ def configure(actor: Actor, agent: Agent, changes: Mapping[str, Any]) -> None:
         agent.envelope = checked("envelope", parse_envelope, agent.envelope | changes["envelope"])
     if "goals" in changes:
         agent.goals = checked("goals", parse_goals, changes["goals"])
+    old, new = (
+        {"envelope": each.envelope, "goals": each.goals} for each in (before, mandate_of(agent))
+    )
+    if is_held(actor, "agent", agent.id, agent.name, old, new):
+        agent.envelope, agent.goals = before.envelope, before.goals
     if "symbols" in changes:
         agent.symbols = [checked_name("symbols", symbol, 40) for symbol in changes["symbols"]]
     for name in ("autonomy", "interval", "warmup_bars"):
@@ -37,8 +44,13 @@ def configure(actor: Actor, agent: Agent, changes: Mapping[str, Any]) -> None:
     books = Book.objects.within(agent.workspace_id).filter(agent_id=agent.id)
     books.update(name=agent.name)
     if mandate_of(agent) != before:
+        running = agent.status == AgentStatus.RUNNING
         for book in books:
-            grant(actor, book, mandate_of(agent), arming=agent.status == AgentStatus.RUNNING)
+            if running:
+                require_envelope(book, mandate_of(agent))
+            arming = running and agent.autonomy != before.autonomy
+            grant(actor, book, mandate_of(agent), arming=arming)
+        withdraw_entries(books, "The agent's limits or autonomy changed")
 
 
 def _choose_accounts(actor: Actor, agent: Agent, ids: list[object]) -> None:
@@ -46,8 +58,10 @@ def _choose_accounts(actor: Actor, agent: Agent, ids: list[object]) -> None:
     present = set(agent.accounts.all())
     if chosen != present and agent.status in (AgentStatus.RUNNING, AgentStatus.HALTED):
         raise Conflict(f"The agent's accounts cannot change while it is {agent.status}.")
-    for book in Book.objects.filter(agent_id=agent.id, account__in=present - chosen):
+    left = Book.objects.filter(agent_id=agent.id, account__in=present - chosen)
+    for book in left:
         require_settled(book)
+    withdraw_everything(left, "The agent left the account")
     AgentAccount.objects.filter(agent=agent, account__in=present - chosen).delete()
     AgentAccount.objects.bulk_create(
         AgentAccount(workspace_id=agent.workspace_id, agent=agent, account=account)

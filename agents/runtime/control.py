@@ -23,6 +23,7 @@ from risk.decisions import tell
 from risk.halt_state import halt_covering
 from risk.mandates import Mandate, grant, open_book
 from risk.models import Halt, HaltScope
+from risk.withdrawal import withdraw_everything
 
 
 def start_agent(actor: Actor, agent_id: UUID) -> Agent:
@@ -62,6 +63,9 @@ def kill_agent(actor: Actor, agent_id: UUID, *, flatten: bool = False) -> Agent:
 
 
 def resume_agent(actor: Actor, agent_id: UUID) -> Agent:
+    agent = _fetch(actor, agent_id)
+    if (halt := halt_of(agent)) and not Halt.objects.filter(target=agent.id).exists():
+        raise Conflict(f"{halt}, so it is that which must be resumed.")
     halts.resume(actor, *halt_target(actor, agent_id))
     return _fetch(actor, agent_id)
 
@@ -105,6 +109,8 @@ def follow_halts(workspace_id: UUID) -> None:
         if cause := halt_of(agent):
             agent.runs.update(epoch=F("epoch") + 1)
             end_runs(agent.runs.all(), cause)
+            # An account's halt stops the agent on its other accounts too.
+            withdraw_everything(Book.objects.within(workspace_id).filter(agent_id=agent.id), cause)
             _set_status(agent, AgentStatus.HALTED)
         elif agent.status == AgentStatus.HALTED:
             _set_status(agent, AgentStatus.STOPPED)

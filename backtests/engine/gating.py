@@ -38,7 +38,7 @@ class BacktestGate:
         self._refusals: Counter[str] = Counter()
 
     def mark(self, time: int, symbol: str, close: float) -> None:
-        """After the bar's fills and before its signal."""
+        """After each of the bar's rounds of fills."""
         self._time, self._marks = time, {symbol: to_decimal(close)}
         for trade in self._simulator.trades[self._watch.trades :]:
             self._watch.note_trade(trade.pnl)

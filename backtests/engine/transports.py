@@ -124,6 +124,8 @@ class Pass:
         for row, intent in answer.intents:
             self._signal(step, bars[row].symbol, intent)
         replay.close_before(step + 1)
+        if self.gate and self._job.terms.fill == "close" and replay.step < len(replay.feed):
+            self.gate.mark(replay.feed.times.item(step), bars[0].symbol, bars[0].close)
         self._keep_state(answer, step + 1)
         self._check_in()
 

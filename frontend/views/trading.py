@@ -19,6 +19,7 @@ from frontend.forms.trading import EnvelopeForm, GoalsForm, MandateForm
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from risk import approvals, consent
 from risk.core.gate import Verdict
+from risk.second_person import waiting_changes
 
 
 @page("GET")
@@ -34,6 +35,7 @@ def details(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         has_accounts=accounts_of(actor).exists(),
         halt=control.halt_of(agent),
         standings=own,
+        limit_changes=waiting_changes(actor.workspace_id).filter(target=agent.id),
         positions=[position for standing in own for position in standing.book.positions.all()],
         last_run=agent.runs.select_related("version").order_by("-created_at").first(),
         pending=decisions.filter(verdict=Verdict.PENDING).order_by("seq")[:20],

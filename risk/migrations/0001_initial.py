@@ -317,6 +317,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("target", models.UUIDField()),
+                ("by_staff", models.BooleanField(default=False)),
                 (
                     "user",
                     models.ForeignKey(

@@ -1,4 +1,14 @@
-from risk.models.controls import Consent, Disclaimer, Guard, Halt, HaltScope, Limits, PlatformHalt
+from risk.models.controls import (
+    Consent,
+    Disclaimer,
+    Guard,
+    Halt,
+    HaltScope,
+    LimitChange,
+    Limits,
+    PlatformHalt,
+    SecondPersonRule,
+)
 from risk.models.records import DailyEquity, Decision, LedgerEntry, Notice
 
 __all__ = [
@@ -10,7 +20,9 @@ __all__ = [
     "Halt",
     "HaltScope",
     "LedgerEntry",
+    "LimitChange",
     "Limits",
     "Notice",
     "PlatformHalt",
+    "SecondPersonRule",
 ]

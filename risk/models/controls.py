@@ -34,6 +34,23 @@ class Limits(TenantModel):
         ]
 
 
+class SecondPersonRule(TenantModel):
+    """In force while the row exists."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", name="one_second_person_rule")]
+
+
+class LimitChange(Record):
+    """A loosening that waits for a second person."""
+
+    scope = models.CharField(max_length=10)
+    target = models.UUIDField()
+    summary = models.TextField()
+    limits = models.JSONField()
+    requested_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+
+
 class HaltScope(models.TextChoices):
     AGENT = "agent"
     ACCOUNT = "account"
@@ -45,6 +62,7 @@ class Halt(Record):
 
     scope = models.CharField(max_length=10, choices=HaltScope)
     target = models.UUIDField()
+    by_staff = models.BooleanField(default=False)
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
 
     class Meta:

@@ -37,6 +37,7 @@ def test_staff_see_risk_across_workspaces_and_their_halts_are_audited(owner, sta
     for target in ({"agent": trader.id}, {"account": trader.account["id"]}, {}):
         staff.post(page, {"do": "kill", **target})
         assert trader.status == "halted"
+        assert owner.post(f"{trader.path}/resume").status_code == 409
         staff.post(page, {"do": "resume", **target})
         assert trader.status == "stopped"
     with owner.scope():
@@ -53,3 +54,4 @@ def test_staff_halt_the_platform_and_publish_a_disclaimer(owner, staff):
         "New words.",
         False,
     )
+    assert "Killed the platform" in owner.web.get("/workspace/activity").text

@@ -220,7 +220,7 @@ def test_a_person_reduces_moves_a_stop_and_cancels_through_the_gate(owner):
     assert trader.list("positions", "quantity", "stop_loss") == [(50, 95)]
 
     trader.play()
-    assert owner.post(f"{position}/close").status_code == 409
+    assert owner.post(f"{position}/close", {"quantity": 1}).status_code == 400
     owner.post(f"/api/orders/{trader.list('orders', 'id')[-1]}/cancel")
     trader.do("kill")
     assert owner.post(f"{position}/stop", {"stop_loss": 50}).status_code == 409
