@@ -50,7 +50,7 @@ def test_each_template_makes_exactly_the_trades_of_its_backtest(owner, key):
         (1, {}, {}),
         (2, {"fill": "close", "quantity_step": 1}, {}),
         (3, {"sizing": "signal", "capital": 4_000}, {"max_position_size": 3_000}),
-        (4, {}, {"max_consecutive_losses": 4}),
+        (4, {}, {"max_consecutive_losses": 2}),
         (5, {"fill": "close"}, {"max_daily_loss_pct": 4}),
     ],
 )

@@ -5,13 +5,13 @@ import pytest
 from accounts.models import User
 from market.core.series import Series
 from risk import consent
-from tests.prices import DAY, START, bars
+from tests.prices import START, bars
 from tests.trading import Trader, open_account
 
 
 def hourly(*prices):
     daily = bars(*prices)
-    return Series("X", START + (daily.time - START) * 3_600_000_000 // DAY, *daily.columns[1:])
+    return Series("X", START + (daily.time - START) // 24, *daily.columns[1:])
 
 
 def limit(person, path, **envelope):
