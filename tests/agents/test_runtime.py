@@ -50,7 +50,7 @@ def test_each_template_makes_exactly_the_trades_of_its_backtest(owner, key):
         (1, {}, {}),
         (2, {"fill": "close", "quantity_step": 1}, {}),
         (3, {"sizing": "signal", "capital": 4_000}, {"max_position_size": 3_000}),
-        (4, {}, {"max_consecutive_losses": 2}),
+        (6, {}, {"max_consecutive_losses": 3}),
         (5, {"fill": "close"}, {"max_daily_loss_pct": 4}),
     ],
 )
@@ -61,7 +61,7 @@ def test_random_signals_trade_as_in_a_backtest_under_the_same_envelope(owner, se
     paper, tested, backtest = paper_and_backtest(owner, trader, envelope=WIDE | limits)
     assert paper
     assert paper == tested
-    assert all(name in str(backtest["warnings"]) for name in limits)
+    assert [name for name in limits if name not in str(backtest["warnings"])] == []
 
 
 def test_a_ruined_short_is_liquidated_as_in_a_backtest(owner):
