@@ -1,5 +1,6 @@
 """Marks books to market, and trips and resets their breakers."""
 
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from uuid import UUID
@@ -13,40 +14,40 @@ from brokers import books
 from brokers.models import BrokerAccount
 from risk import ledger
 from risk.core.breaker import causes_to_trip
+from risk.core.envelope import Envelope
 from risk.core.watch import Watch
 from risk.limits import wider_envelopes
 from risk.models import DailyEquity, Guard
 
 
 def mark_books(account: BrokerAccount, marks: dict[str, Decimal]) -> None:
+    mark_books_through(account, [(account.clock.date(), marks)])
+
+
+def mark_books_through(
+    account: BrokerAccount, closes: Sequence[tuple[date, dict[str, Decimal]]]
+) -> None:
     """Every open book, whether or not its agent runs. Call it under the trading lock."""
     guards = Guard.objects.filter(book__account=account, book__closed=False).select_related("book")
+    wider = _wider(account.workspace_id, account.id)
+    ended_days = []
     for guard in guards:
         state, watch = books.load(guard.book), Watch.from_json(guard.watch)
-        today = account.clock.date()
-        if 0 < watch.day < today.toordinal():
-            DailyEquity.objects.create(
-                workspace_id=guard.workspace_id,
-                book=guard.book,
-                day=date.fromordinal(watch.day),
-                equity=watch.equity,
-            )
-        watch.mark(today, state.equity(marks))
-        review_breaker(guard, watch, len(state.positions))
+        for today, marks in closes:
+            if 0 < watch.day < today.toordinal():
+                ended = {"day": date.fromordinal(watch.day), "equity": watch.equity}
+                ended_days.append(
+                    DailyEquity(workspace_id=guard.workspace_id, book=guard.book, **ended)
+                )
+            watch.mark(today, state.equity(marks))
+            _review(guard, watch, wider, len(state.positions))
+        _save(guard, watch)
+    DailyEquity.objects.bulk_create(ended_days)
 
 
 def review_breaker(guard: Guard, watch: Watch, open_positions: int) -> None:
-    causes = _causes(guard, watch, open_positions)
-    guard.excused = [key for key in guard.excused if key in causes]
-    fresh = [message for key, message in causes.items() if key not in guard.excused]
-    if fresh and not guard.breaker:
-        guard.breaker = "; ".join(fresh)
-        ledger.append(
-            guard.workspace_id, "breaker_tripped", book=guard.book_id, cause=guard.breaker
-        )
-        announce(guard.workspace_id, "trading")
-    guard.watch = watch.to_json()
-    guard.save(update_fields=["watch", "excused", "breaker"])
+    _review(guard, watch, _wider(guard.workspace_id, guard.book.account_id), open_positions)
+    _save(guard, watch)
 
 
 def reset_breakers(actor: Actor, agent_id: UUID) -> None:
@@ -59,15 +60,32 @@ def reset_breakers(actor: Actor, agent_id: UUID) -> None:
         for guard in tripped:
             cause, watch = guard.breaker, Watch.from_json(guard.watch)
             watch.forgive()
-            guard.watch, guard.breaker = watch.to_json(), ""
-            guard.excused = list(_causes(guard, watch, guard.book.positions.count()))
-            guard.save()
+            envelopes = [*_wider(guard.workspace_id, guard.book.account_id), guard.envelope]
+            holding = causes_to_trip(watch, envelopes, guard.goals, guard.book.positions.count())
+            guard.breaker, guard.excused = "", list(holding)
+            _save(guard, watch)
             facts = {"book": guard.book_id, "by": actor.user.email, "cause": cause}
             ledger.append(actor.workspace_id, "breaker_reset", **facts)
             audit.record(actor, "breaker.reset", f"Reset the breaker of {guard.book.name}: {cause}")
         announce(actor.workspace_id, "trading")
 
 
-def _causes(guard: Guard, watch: Watch, open_positions: int) -> dict[str, str]:
-    wider = wider_envelopes(guard.workspace_id, guard.book.account_id).values()
-    return causes_to_trip(watch, [*wider, guard.envelope], guard.goals, open_positions)
+def _review(guard: Guard, watch: Watch, wider: list[Envelope], open_positions: int) -> None:
+    causes = causes_to_trip(watch, [*wider, guard.envelope], guard.goals, open_positions)
+    guard.excused = [key for key in guard.excused if key in causes]
+    fresh = [message for key, message in causes.items() if key not in guard.excused]
+    if fresh and not guard.breaker:
+        guard.breaker = "; ".join(fresh)
+        ledger.append(
+            guard.workspace_id, "breaker_tripped", book=guard.book_id, cause=guard.breaker
+        )
+        announce(guard.workspace_id, "trading")
+
+
+def _save(guard: Guard, watch: Watch) -> None:
+    guard.watch = watch.to_json()
+    guard.save(update_fields=["watch", "excused", "breaker"])
+
+
+def _wider(workspace_id: UUID, account_id: UUID) -> list[Envelope]:
+    return list(wider_envelopes(workspace_id, account_id).values())

@@ -36,7 +36,7 @@ def paper_and_backtest(owner, trader, **settings):
 
 @pytest.mark.parametrize("key", [key for key in STARTERS if key != "blank"])
 def test_each_template_makes_exactly_the_trades_of_its_backtest(owner, key):
-    account = open_account(owner, SAMPLES["ibm"].load()[450:750], **COSTS)
+    account = open_account(owner, SAMPLES["ibm"].load()[:2_000], **COSTS)
     paper, tested, _ = paper_and_backtest(
         owner, Trader(owner, account=account, code=STARTERS[key].code)
     )
@@ -81,7 +81,7 @@ class WorkerKilled(BaseException):
         "agents.runtime.tick.play_next_bar",
         "risk.replay.reconcile",
         "agents.runtime.warm.WarmAgent.feed",
-        "agents.runtime.tick.propose",
+        "agents.runtime.recording.propose",
         "risk.dispatch._claim",
         "brokers.paper.PaperBroker.submit",
         "risk.dispatch.reconcile",
@@ -107,6 +107,30 @@ def test_a_crash_just_after_any_step_repeats_no_order_and_loses_no_state(owner, 
     assert trader.list("decisions", "reasoning") == list("1234567")
     assert trader.list("fills", "price") == [101, 102, 103, 104, 105, 106]
     trader.verify()
+
+
+def test_a_stop_set_while_the_agent_reads_ahead_still_fills_on_its_bar(owner, monkeypatch):
+    trader = Trader(owner, "buy", series=bars(*[100] * 20, 90, *[100] * 20)).start(2)
+    position, feed = f"/api/positions/{trader.list('positions', 'id')[0]}", warm.WarmAgent.feed
+    interruptions = [{"stop_loss": 95}]
+
+    def interrupted(self, bar, callbacks):
+        if self.calls == 10 and interruptions:
+            assert owner.get(trader.account_path)["replay"]["bars_played"] < 10
+            owner.post(f"{position}/stop", interruptions.pop())
+        return feed(self, bar, callbacks)
+
+    monkeypatch.setattr(warm.WarmAgent, "feed", interrupted)
+    trades = trader.play_to_the_end().list("trades", "exit_time", "exit_price")
+    assert trades == [("2024-01-21T00:00:00+00:00", 90)]
+
+
+def test_a_dip_among_quiet_bars_is_marked_and_trips_the_breaker(owner):
+    series = bars(*[100] * 20, 90, *[100] * 20)
+    trader = Trader(owner, "buy", series=series, limits={"max_daily_loss_pct": 5})
+    assert "9.50%" in trader.start().play_to_the_end().standing["breaker"]
+    days = owner.web.get(f"/books/{trader.book.id}/equity").json()["days"]
+    assert [equity for _, equity, _ in days] == [10_000] * 20 + [9_050] + [10_000] * 20
 
 
 def test_an_agent_that_cannot_be_rebuilt_is_paused(owner):
