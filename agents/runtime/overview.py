@@ -56,15 +56,19 @@ def overdue_books(workspace_id: UUID) -> set[UUID]:
 def equity_history(book: Book) -> dict[str, Any]:
     """Each day's closing equity and return in percent, and the days of entries and exits."""
     watch = Watch.from_json(book.guard.watch)
-    closes = list(book.days.order_by("day").values_list("day", "equity"))
+    # The clock may move on between these reads, so each is cut at the day of the first.
+    today = date.fromordinal(watch.day or 1)
+    closes = list(book.days.filter(day__lt=today).order_by("day").values_list("day", "equity"))
     if watch.day:
-        closes.append((date.fromordinal(watch.day), books.equity_of(book)))
+        closes.append((today, watch.equity))
     before = [book.capital, *(equity for _, equity in closes)]
     days = [
         (day, float(equity), float(equity / previous - 1) * 100 if previous > 0 else 0)
         for (day, equity), previous in zip(closes, before, strict=False)
     ]
-    fills = Fill.objects.filter(order__book=book).order_by("-id")[:_MAX_MARKERS]
+    fills = Fill.objects.filter(order__book=book, time__date__lte=today).order_by("-id")[
+        :_MAX_MARKERS
+    ]
     markers = {
         (time.date(), _MARKERS[action])
         for time, action in fills.values_list("time", "order__action")

@@ -8,6 +8,7 @@ from agents.models import Run
 from agents.runtime import tick as ticking
 from agents.runtime import warm
 from agents.runtime.lease import Lease
+from agents.runtime.overview import equity_history
 from agents.starters import STARTERS
 from market.samples import SAMPLES
 from tests.prices import bars, random_signal, random_walk
@@ -131,6 +132,17 @@ def test_a_dip_among_quiet_bars_is_marked_and_trips_the_breaker(owner):
     assert "9.50%" in trader.start().play_to_the_end().standing["breaker"]
     days = owner.web.get(f"/books/{trader.book.id}/equity").json()["days"]
     assert [equity for _, equity, _ in days] == [10_000] * 20 + [9_050] + [10_000] * 20
+
+
+def test_the_equity_chart_has_each_day_once_though_the_clock_moves_while_it_is_read(owner):
+    trader = Trader(owner, None, None, "buy").start(2)
+    book = trader.book
+    with owner.scope():
+        assert book.guard.watch
+    trader.play(3)
+    with owner.scope():
+        history = equity_history(book)
+    assert ([day.day for day, _, _ in history["days"]], history["markers"]) == ([1, 2], [])
 
 
 def test_an_agent_that_cannot_be_rebuilt_is_paused(owner):

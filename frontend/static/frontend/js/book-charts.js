@@ -22,8 +22,6 @@
       const data = JSON.parse(text);
       const colors = Object.fromEntries(["accent", "caution", "gain", "loss"].map((name) => [name, color(name)]));
       paintChart(chart);
-      // The library fails if the pointer rests on a series whose data is being replaced.
-      chart.clearCrosshairPosition();
       equity.applyOptions({ color: colors.accent });
       equity.setData(data.days.map(([time, value]) => ({ time, value })));
       returns.setData(data.days.map(([time, , value]) => ({ time, value, color: value < 0 ? colors.loss : colors.gain })));
