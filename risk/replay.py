@@ -30,9 +30,9 @@ def play_next_bar(account: BrokerAccount, series: Series) -> None:
     bar = Bar(series.symbol, *prices)
     _move_clock(account, series, 1)
     broker = PaperBroker(account)
-    if broker.play(time, bar):
-        reconcile(account, broker)
-    mark_books(account, {bar.symbol: to_decimal(bar.close)})
+    marked = broker.play(time, bar) and reconcile(account, broker)
+    if not marked:
+        mark_books(account, {bar.symbol: to_decimal(bar.close)})
 
 
 def quiet_bars_due(account: BrokerAccount, series: Series) -> int:

@@ -20,8 +20,8 @@ from risk.decisions import create_order, move_order, tell
 _SENT = (Status.SENDING, Status.UNKNOWN, Status.WORKING)
 
 
-def reconcile(account: BrokerAccount, broker: Broker) -> None:
-    """New fills change equity, so the books are then marked again."""
+def reconcile(account: BrokerAccount, broker: Broker) -> bool:
+    """True if there were fills. They change equity, so the books have then been marked."""
     with trading_lock(account.workspace_id):
         account.refresh_from_db(fields=["last_execution"])
         sent = list(account.orders.filter(status__in=_SENT).values_list("client_id", flat=True))
@@ -38,6 +38,7 @@ def reconcile(account: BrokerAccount, broker: Broker) -> None:
                 take_report(order, report)
         if executions:
             mark_books(account, books.marks_of(account))
+    return bool(executions)
 
 
 def take_report(order: Order, report: OrderReport) -> None:
