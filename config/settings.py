@@ -13,6 +13,7 @@ env = environ.Env()
 _home = Home.current()
 
 DEBUG = False
+HOME_PATH = _home.path
 SECRET_KEY = env.str("SECRET_KEY", "") or _home.secret_key()
 SITE_URL = env.str("TRADEHELM_SITE_URL", "http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(SITE_URL).hostname or "localhost"]

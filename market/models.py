@@ -2,7 +2,10 @@ from django.db import models
 
 from accounts.models import Record, TenantModel
 from market.core.series import Series
+from market.feeds.models import Stream, StreamBar
 from market.samples import SAMPLES
+
+__all__ = ["Dataset", "DatasetChunk", "Stream", "StreamBar"]
 
 
 class Dataset(Record):

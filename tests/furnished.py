@@ -23,6 +23,8 @@ GLOBAL_MODELS = {
     "auth.Group_permissions",
     "auth.Permission",
     "contenttypes.ContentType",
+    "market.Stream",
+    "market.StreamBar",
     "risk.Disclaimer",
     "risk.PlatformHalt",
     "sessions.Session",

@@ -1,0 +1,1 @@
+"""Current prices: when markets trade, where bars come from, and the store of closed ones."""

@@ -1,0 +1,112 @@
+"""Keeps each followed stream up to date with its source."""
+
+import logging
+from collections.abc import Collection, Iterable, Iterator
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from market.core.series import Series
+from market.core.times import to_datetime
+from market.feeds.calendars import INTERVALS
+from market.feeds.models import Stream, StreamBar
+from market.feeds.sources import SOURCES, FeedError, Source, Throttled, UnknownSymbol
+
+logger = logging.getLogger(__name__)
+
+MOST_HISTORY_BARS = 5_000
+_KEPT = timedelta(days=30)
+_LONGEST_POLL = timedelta(seconds=30)
+_AFTER_A_CLOSE = timedelta(seconds=0.5)
+_SOONEST_RETRY, _LATEST_RETRY = timedelta(seconds=1), timedelta(seconds=30)
+_AFTER_AN_ERROR, _AFTER_THROTTLING = timedelta(seconds=10), timedelta(seconds=60)
+
+
+def follow(source: str, wanted: Iterable[tuple[str, str, int]]) -> dict[tuple[str, str], int]:
+    """For each symbol, interval and number of past bars, the id of a stream that will have them."""
+    ids = {}
+    # In one order everywhere, because each row stays locked until the caller commits.
+    for symbol, interval, history in sorted(wanted):
+        stream, _ = Stream.objects.get_or_create(source=source, symbol=symbol, interval=interval)
+        Stream.objects.filter(pk=stream.pk).update(
+            asked=F("asked") + 1, history_bars=Greatest("history_bars", history)
+        )
+        ids[symbol, interval] = stream.pk
+    return ids
+
+
+def due_streams(among: Collection[int]) -> QuerySet[Stream]:
+    now = timezone.now()
+    due = Q(due_at__lte=now) | Q(asked__gt=F("answered"), error="")
+    return Stream.objects.filter(due, pk__in=among, busy_until__lte=now)
+
+
+def poll(stream_id: int) -> Stream | None:
+    """Gives the stream, unless it was not due. Call it outside any transaction."""
+    now = timezone.now()
+    if not due_streams([stream_id]).update(busy_until=now + _LONGEST_POLL):
+        return None
+    stream = Stream.objects.get(pk=stream_id)
+    try:
+        _fetch_and_store(stream, SOURCES[stream.source], now)
+    except FeedError as error:
+        logger.warning("No %s bars of %s: %s", stream.interval, stream.symbol, error)
+        Stream.objects.filter(pk=stream_id).update(
+            error=str(error),
+            is_unknown=isinstance(error, UnknownSymbol),
+            due_at=now + (_AFTER_THROTTLING if isinstance(error, Throttled) else _AFTER_AN_ERROR),
+            busy_until=now,
+        )
+    stream.refresh_from_db()
+    return stream
+
+
+def _fetch_and_store(stream: Stream, source: Source, now: datetime) -> None:
+    interval, through = stream.interval, stream.closed_through
+    start = source.calendar.bars_back(now, interval, stream.history_bars + 1)
+    oldest_kept = min(start, now - _KEPT)
+    covered_from = max(min(stream.covered_from or start, start), oldest_kept)
+    if through and stream.covered_from:
+        resume = max(through - INTERVALS[interval], oldest_kept)
+        start = resume if stream.covered_from <= start else min(start, resume)
+    bars = list(_closed(stream, source, source.fetch(stream.symbol, interval, start, now), now))
+    latest = max(filter(None, [through, *(bar.end for bar in bars[-1:])]), default=None)
+    news = {"closed_through": Greatest("closed_through", latest), "received_at": timezone.now()}
+    with transaction.atomic():
+        StreamBar.objects.bulk_create(bars, ignore_conflicts=True, batch_size=2_000)
+        stream.bars.filter(end__lt=oldest_kept).delete()
+        Stream.objects.filter(pk=stream.pk).update(
+            **(news if latest != through else {}),
+            covered_from=covered_from,
+            answered=stream.asked,
+            due_at=_next_poll(source, interval, latest or start, now),
+            busy_until=now,
+            error="",
+            is_unknown=False,
+        )
+
+
+def _closed(stream: Stream, source: Source, series: Series, now: datetime) -> Iterator[StreamBar]:
+    """Our clock alone does not show that a bar is complete at the source. A later bar does."""
+    for time, *prices in zip(*(column.tolist() for column in series.columns), strict=True):
+        start = to_datetime(time)
+        end = source.calendar.bar_end(start, stream.interval)
+        if end is None or end > now:
+            continue
+        if to_datetime(series.time.item(-1)) >= end or now >= source.settled_at(end):
+            values = dict(zip(("open", "high", "low", "close", "volume"), prices, strict=True))
+            yield StreamBar(stream=stream, start=start, end=end, **values)
+
+
+def _next_poll(source: Source, interval: str, latest: datetime, now: datetime) -> datetime:
+    expected = source.calendar.next_bar_end(latest, interval) + _AFTER_A_CLOSE
+    if expected > now:
+        return expected
+    retry = now + min(max((now - expected) / 2, _SOONEST_RETRY), _LATEST_RETRY)
+    following = source.calendar.next_bar_end(now, interval) + _AFTER_A_CLOSE
+    # A thinly traded symbol can lack its session's last bar, and is not asked for it all night.
+    gave_up = now > source.settled_at(expected - _AFTER_A_CLOSE) + 10 * _LATEST_RETRY
+    return following if gave_up and source.calendar.session(now).opens > now else retry
