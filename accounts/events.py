@@ -1,14 +1,18 @@
 """Wake-ups through Redis. They go out only after commit, and losing one loses no state."""
 
 import asyncio
+import json
 import logging
 import math
+import os
+import queue
+import threading
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 from uuid import UUID
 
-from asgiref.sync import async_to_sync
 from channels.layers import get_channel_layer
 from django.db import transaction
 from kombu.exceptions import OperationalError
@@ -17,6 +21,7 @@ from redis import RedisError
 logger = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 1
+_BURST_SECONDS = 0.05
 _failed_at = -math.inf
 
 
@@ -26,14 +31,8 @@ def group_of(workspace_id: UUID) -> str:
 
 def announce(workspace_id: UUID, topic: str, **details: Any) -> None:
     """Tell the workspace's open pages that something changed."""
-    layer = get_channel_layer()
-    assert layer is not None
-    message = {"type": "announcement", "body": {"topic": topic, **details}}
-
-    async def send() -> None:
-        await asyncio.wait_for(layer.group_send(group_of(workspace_id), message), _PATIENCE_SECONDS)
-
-    _after_commit(async_to_sync(send))
+    body = json.dumps({"topic": topic, **details})
+    transaction.on_commit(lambda: _announcer(os.getpid()).add(group_of(workspace_id), body))
 
 
 def enqueue(task: str, *ids: UUID | int, after_seconds: float = 0) -> None:
@@ -47,7 +46,7 @@ def enqueue(task: str, *ids: UUID | int, after_seconds: float = 0) -> None:
 def _after_commit(send: Callable[[], object]) -> None:
     def attempt() -> None:
         global _failed_at
-        # A kill announces many things, and must not wait for a hung Redis once for each.
+        # A kill wakes many workers, and must not wait for a hung Redis once for each.
         if time.monotonic() - _failed_at < _PATIENCE_SECONDS:
             return
         try:
@@ -57,3 +56,37 @@ def _after_commit(send: Callable[[], object]) -> None:
             logger.warning("Redis did not take a wake-up: %s", error)
 
     transaction.on_commit(attempt)
+
+
+class _Announcer:
+    """Sends from a thread of its own, over one connection, and repeats only once in a burst."""
+
+    def __init__(self) -> None:
+        self._unsent: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
+        threading.Thread(target=self._send_forever, name="announcer", daemon=True).start()
+
+    def add(self, group: str, body: str) -> None:
+        self._unsent.put((group, body))
+
+    def _send_forever(self) -> None:
+        layer, loop = get_channel_layer(), asyncio.new_event_loop()
+        assert layer is not None
+        while True:
+            burst = [self._unsent.get()]
+            time.sleep(_BURST_SECONDS)
+            burst += [self._unsent.get() for _ in range(self._unsent.qsize())]
+            for group, body in dict.fromkeys(burst):
+                sending = layer.group_send(
+                    group, {"type": "announcement", "body": json.loads(body)}
+                )
+                try:
+                    loop.run_until_complete(asyncio.wait_for(sending, _PATIENCE_SECONDS))
+                except (RedisError, OSError) as error:
+                    logger.warning("Redis did not take an announcement: %r", error)
+                    break
+
+
+@cache
+def _announcer(pid: int) -> _Announcer:
+    """One for each process, since a thread does not survive a fork."""
+    return _Announcer()

@@ -1,6 +1,7 @@
 from functools import cached_property
 
 from django.db import models
+from django.db.models.functions import Now
 
 from accounts.models import Record, TenantModel, User
 from brokers.models import Book, BrokerAccount
@@ -79,8 +80,15 @@ class Run(Record):
     book = models.ForeignKey(Book, models.PROTECT, related_name="+")
     context = models.JSONField()
     # Places in the replay. Bars before the first only warm the agent up.
-    first_bar = models.PositiveIntegerField()
-    next_bar = models.PositiveIntegerField()
+    first_bar = models.PositiveIntegerField(default=0)
+    next_bar = models.PositiveIntegerField(default=0)
+    # On a feed: the ids of its symbols' streams, then of their minute streams, which fill orders.
+    streams = models.JSONField(default=list)
+    # For each symbol, the end of the last bar that was fed, in microseconds.
+    places = models.JSONField(default=list)
+    warmup_bars = models.PositiveIntegerField(default=0)
+    # Set while no worker has the run and it waits for the bar that closes then.
+    awaits = models.DateTimeField(null=True)
     calls = models.PositiveIntegerField(default=0)
     epoch = models.PositiveBigIntegerField(default=0)
     due_at = models.DateTimeField()
@@ -102,6 +110,7 @@ class Call(TenantModel):
     bar = models.JSONField()
     callbacks = models.JSONField()
     signal = models.JSONField()
+    decided_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         constraints = [models.UniqueConstraint("run", "number", name="one_call")]

@@ -3,7 +3,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from accounts.api.serializers import Body, NumberField, Reply
+from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from agents.checks import checked_terms
 from agents.models import Agent, AgentKind
 from agents.runtime.configuration import TRADING_FIELDS
@@ -37,6 +37,15 @@ def take_trading(body: dict[str, Any]) -> dict[str, Any]:
     return {name: body.pop(name) for name in TRADING_FIELDS if name in body}
 
 
+class FeedSerializer(serializers.Serializer):
+    symbol = serializers.CharField()
+    condition = serializers.CharField(help_text="current, closed, quiet or connecting.")
+    price = serializers.FloatField(allow_null=True)
+    as_of = TimeField(allow_null=True)
+    next_open = TimeField(allow_null=True)
+    error = serializers.CharField()
+
+
 class StandingSerializer(serializers.Serializer):
     account = serializers.UUIDField(source="book.account_id")
     capital = ExactField(source="book.capital")
@@ -45,6 +54,7 @@ class StandingSerializer(serializers.Serializer):
     pnl = ExactField()
     breaker = serializers.CharField(source="book.guard.breaker", help_text="Why, if it tripped.")
     goals = serializers.ListField(child=serializers.DictField())
+    feeds = FeedSerializer(many=True)
 
 
 class _AgentFields(SettingsFields, Body):

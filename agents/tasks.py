@@ -7,6 +7,7 @@ from django.db.models.functions import Now
 from accounts.events import enqueue
 from accounts.tenancy import Crossing, across_workspaces
 from agents.models import Run
+from agents.runtime import feeds
 from agents.runtime.tick import tick
 
 
@@ -24,3 +25,23 @@ def sweep() -> None:
         overdue = Run.objects.filter(ended_at=None, due_at__lt=Now())
         for ids in overdue.values_list("workspace_id", "id", "epoch"):
             enqueue("agents.tick", *ids)
+
+
+@shared_task(name="agents.sweep_feeds")
+def sweep_feeds() -> None:
+    feeds.request_polls()
+
+
+@shared_task(name="agents.poll")
+def poll(stream_id: str) -> None:
+    feeds.poll_and_wake(int(stream_id))
+
+
+@shared_task(name="agents.monitor")
+def monitor() -> None:
+    feeds.request_monitoring()
+
+
+@shared_task(name="agents.monitor_workspace")
+def monitor_workspace(workspace_id: str) -> None:
+    feeds.monitor(UUID(workspace_id))

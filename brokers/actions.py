@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -8,6 +10,7 @@ from accounts.events import announce
 from accounts.text import checked_name
 from brokers.core.terms import InvalidSetting, Terms
 from brokers.models import BrokerAccount
+from market.feeds.sources import SOURCES
 from market.models import Dataset
 
 DEFAULT_BARS_PER_SECOND = 10
@@ -23,17 +26,20 @@ def accounts_of(actor: Actor) -> QuerySet[BrokerAccount]:
 def create_paper_account(
     actor: Actor,
     name: str,
-    dataset: object,
+    dataset: object = None,
     *,
+    feed: str = "",
+    currency: str = "",
     cash: float | None = None,
     bars_per_second: float = DEFAULT_BARS_PER_SECOND,
     fee: float | None = None,
     slippage_bps: float | None = None,
 ) -> BrokerAccount:
+    """On a feed's current prices, or on a replay of a dataset."""
     actor.require(Permission.TRADE)
-    replay = Dataset.objects.fetch(actor.workspace_id, dataset)
-    if not _SLOWEST <= bars_per_second <= _FASTEST:
-        raise Invalid("bars_per_second", f"Choose from {_SLOWEST} to {_FASTEST:,}.")
+    if bool(dataset) == bool(feed):
+        raise Invalid("feed", "Give either a feed or a dataset to replay.")
+    prices = _feed(feed, currency) if feed else _replay(actor, dataset, bars_per_second)
     try:
         terms = Terms.parse({"capital": cash, "fee": fee, "slippage_bps": slippage_bps})
     except InvalidSetting as error:
@@ -46,10 +52,24 @@ def create_paper_account(
         deposit=terms.capital,
         fee=terms.fee,
         slippage_bps=terms.slippage_bps,
-        replay=replay,
-        bars_per_second=bars_per_second,
-        clock=replay.first_time,
+        **prices,
     )
     audit.record(actor, "account.create", f"Opened the paper account {name}", id=str(account.id))
     announce(actor.workspace_id, "trading")
     return account
+
+
+def _feed(feed: str, currency: str) -> dict[str, Any]:
+    if feed not in SOURCES:
+        raise Invalid("feed", f"Choose one of {', '.join(SOURCES)}.")
+    source = SOURCES[feed]
+    if currency and currency not in source.currencies:
+        raise Invalid("currency", f"{source.name} has prices in {', '.join(source.currencies)}.")
+    return {"feed": feed, "currency": currency or source.currencies[0]}
+
+
+def _replay(actor: Actor, dataset: object, bars_per_second: float) -> dict[str, Any]:
+    replay = Dataset.objects.fetch(actor.workspace_id, dataset)
+    if not _SLOWEST <= bars_per_second <= _FASTEST:
+        raise Invalid("bars_per_second", f"Choose from {_SLOWEST} to {_FASTEST:,}.")
+    return {"replay": replay, "bars_per_second": bars_per_second, "played_to": replay.first_time}

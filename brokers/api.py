@@ -36,8 +36,8 @@ class Accounts(WorkspaceView):
     @extend_schema(request=serializers.NewAccountSerializer, responses={201: serializer_class})
     def post(self, request: Request) -> Response:
         body = self.body(serializers.NewAccountSerializer)
-        replay, _ = body.pop("replay"), body.pop("broker")
-        dataset = replay.pop("replay_id")
+        replay, _ = body.pop("replay", {}), body.pop("broker")
+        dataset = replay.pop("replay_id", None)
         return self.one(create_paper_account(self.actor, dataset=dataset, **body, **replay), 201)
 
 

@@ -1,6 +1,7 @@
 """What the platform needs of a broker."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Protocol
 
 from brokers.core.orders import Execution, OrderReport, OrderRequest
@@ -21,6 +22,12 @@ class Broker(Protocol):
 
     def executions(self, after: str) -> list[Execution]:
         """Oldest first, from the one after this id. Repeats do no harm."""
+
+    def positions(self) -> dict[str, Decimal]:
+        """The signed quantity of each symbol that the broker says the account holds."""
+
+    def lot_size(self, symbol: str) -> Decimal | None:
+        """Units in a lot, where the broker trades lots. It must answer without a remote call."""
 
 
 adapters: dict[str, Callable[[BrokerAccount], Broker]] = {}

@@ -3,8 +3,11 @@
 from decimal import Decimal
 from typing import Any
 
+from django.db.models import F, Sum
+from django.utils import timezone
+
 from accounts.locks import trading_lock
-from brokers.core.book import LONG, SHORT, Position
+from brokers.core.book import LONG, SHORT
 from brokers.core.fills import Bar, level_exit, slipped
 from brokers.core.intents import ENTRIES
 from brokers.core.money import ONE, ZERO
@@ -12,28 +15,32 @@ from brokers.core.orders import Execution, OrderReport, OrderRequest, Status, si
 from brokers.core.resting import after_entry, resting_fill
 from brokers.core.sizing import quantity_for_amount
 from brokers.core.terms import Terms
+from brokers.fields import Exact
 from brokers.models import BrokerAccount, PaperExecution, PaperOrder, PaperPosition, Quote
-from market.core.times import from_datetime
+from brokers.prices import condition_of
+from market.core.times import MICROSECONDS_PER_SECOND, from_datetime
+from market.feeds.condition import Condition
+
+_FEED_BAR = 60 * MICROSECONDS_PER_SECOND
 
 
 class PaperBroker:
     shares_database = True
 
     def __init__(self, account: BrokerAccount) -> None:
-        self._workspace_id = account.workspace_id
+        self._account, self._workspace_id = account, account.workspace_id
         self._own: dict[str, Any] = {"workspace_id": account.workspace_id, "account_id": account.id}
 
     def submit(self, request: OrderRequest) -> OrderReport:
         fields = request._asdict() | {"terms": request.terms.to_json()}
         at_once = fields.pop("at_once")
+        placed = from_datetime(timezone.now()) if self._account.feed else None
         with trading_lock(self._workspace_id):
-            order = PaperOrder.objects.create(**self._own, **fields, status=Status.WORKING)
-            if order.action == "hold":
-                self._move_levels(order)
-            elif at_once:
-                quote = Quote.objects.get(**self._own, symbol=order.symbol)
-                price = slipped(quote.price, _direction(order), request.terms.slippage_bps)
-                self._fill(order, price, from_datetime(quote.time))
+            order = PaperOrder.objects.create(
+                **self._own, **fields, placed=placed, status=Status.WORKING
+            )
+            if at_once or order.action == "hold":
+                self._act_on_the_quote(order)
         return OrderReport(Status(order.status), order.cause)
 
     def cancel(self, client_id: str) -> None:
@@ -52,29 +59,52 @@ class PaperBroker:
             rows = later.order_by("id").values_list(*Execution._fields)
             return [Execution(str(number), *rest) for number, *rest in rows]
 
+    def positions(self) -> dict[str, Decimal]:
+        with trading_lock(self._workspace_id):
+            held = PaperPosition.objects.filter(**self._own).values_list("symbol")
+            signed = Sum(F("quantity") * F("direction"), output_field=Exact())
+            return dict(held.annotate(signed=signed))
+
+    def lot_size(self, symbol: str) -> None:
+        return None
+
     def play(self, time: int, bar: Bar) -> bool:
         """Fill what this bar fills, under the caller's lock. False if it changed nothing."""
         here = {**self._own, "symbol": bar.symbol}
         working = PaperOrder.objects.filter(**here, status=Status.WORKING).order_by("id")
         changed, entered_inside = False, {}
         for order in sorted(working, key=lambda order: order.action in ENTRIES):
+            if not _was_there(order, time):
+                continue
             slippage = Terms.parse(order.terms).slippage_bps
-            if hit := resting_fill(order.kind, _direction(order), order.price, bar, slippage):
+            if order.action == "hold":
+                changed = True
+                self._move_levels(order)
+            elif hit := resting_fill(order.kind, _direction(order), order.price, bar, slippage):
                 changed = True
                 self._fill(order, hit.price, time)
                 if order.action in ENTRIES and not hit.at_open:
                     entered_inside[order.book] = after_entry(bar, _direction(order), hit.price)
         guarded = PaperPosition.objects.filter(**here).exclude(stop_loss=None, take_profit=None)
         for held in guarded.order_by("id"):
-            levels = Position(held.symbol, held.direction, held.quantity, ZERO, 0, ZERO)
-            levels.stop_loss, levels.take_profit = held.stop_loss, held.take_profit
             terms = Terms.parse(held.terms)
-            if exit := level_exit(levels, entered_inside.get(held.book, bar), terms.slippage_bps):
+            if exit := level_exit(held, entered_inside.get(held.book, bar), terms.slippage_bps):
                 changed = True
                 action = "sell" if held.direction == LONG else "cover"
                 self._execute(held, action, held.quantity, exit.price, time, level=exit.reason)
                 held.delete()
         return changed
+
+    def _act_on_the_quote(self, order: PaperOrder) -> None:
+        """Without a current price, the order rests until the bar in which it was placed arrives."""
+        quote = Quote.objects.get(**self._own, symbol=order.symbol)
+        condition = condition_of(self._account, quote)
+        if order.action == "hold":
+            if condition != Condition.QUIET:
+                self._move_levels(order)
+        elif condition == Condition.CURRENT:
+            price = slipped(quote.price, _direction(order), Terms.parse(order.terms).slippage_bps)
+            self._fill(order, price, from_datetime(quote.time))
 
     def _held(self, order: PaperOrder) -> PaperPosition | None:
         positions = PaperPosition.objects.filter(**self._own)
@@ -154,6 +184,17 @@ class PaperBroker:
             time=time,
             level=level,
         )
+
+
+def _was_there(order: PaperOrder, bar_start: int) -> bool:
+    """A market order gets the open of the bar in which it was placed. Others need a whole bar."""
+    if order.placed is None:
+        return True
+    return (
+        order.placed < bar_start + _FEED_BAR
+        if order.kind == "market"
+        else order.placed <= bar_start
+    )
 
 
 def _direction(order: PaperOrder) -> int:

@@ -4,11 +4,12 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from accounts.api.serializers import Body, NumberField, Reply
+from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from brokers import books
 from brokers.core.book import Trade
 from brokers.fields import Exact
 from brokers.models import BrokerAccount, ClosedTrade, Fill, Order, Position
+from market.feeds.sources import SOURCES
 
 
 @extend_schema_field(float)
@@ -43,11 +44,14 @@ class NewAccountSerializer(Body):
     cash = NumberField(required=False)
     fee = NumberField(required=False)
     slippage_bps = NumberField(required=False)
-    replay = ReplaySerializer()
+    replay = ReplaySerializer(required=False)
+    feed = serializers.ChoiceField(list(SOURCES), required=False, help_text="Instead of a replay.")
+    currency = serializers.CharField(required=False, help_text="Of the feed's prices.")
 
 
 class AccountSerializer(ExactReply):
-    replay = ReplaySerializer(source="*")
+    clock = TimeField()
+    replay = serializers.SerializerMethodField()
     cash = serializers.SerializerMethodField()
     unallocated_cash = serializers.SerializerMethodField()
     equity = serializers.SerializerMethodField()
@@ -56,8 +60,12 @@ class AccountSerializer(ExactReply):
         model = BrokerAccount
         fields = [
             *("id", "broker", "name", "deposit", "cash", "unallocated_cash", "equity", "fee"),
-            *("slippage_bps", "clock", "replay", "created_at"),
+            *("slippage_bps", "clock", "replay", "feed", "currency", "created_at"),
         ]
+
+    @extend_schema_field(ReplaySerializer(allow_null=True))
+    def get_replay(self, account: BrokerAccount) -> Any:
+        return ReplaySerializer(account).data if account.replay_id else None
 
     def get_cash(self, account: BrokerAccount) -> float:
         return float(
@@ -80,7 +88,7 @@ class OrderSerializer(ExactReply):
         model = Order
         fields = [
             *("id", "client_id", "agent", "origin", "symbol", "side", "action", "kind", "quantity"),
-            *("stop_loss", "take_profit", "status", "cause", "time"),
+            *("price", "stop_loss", "take_profit", "status", "cause", "time"),
         ]
 
 

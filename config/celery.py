@@ -1,4 +1,6 @@
 import os
+import resource
+from contextlib import suppress
 from typing import Any
 
 from celery import Celery, signals
@@ -8,6 +10,14 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 app = Celery("tradehelm")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
+
+
+@signals.worker_init.connect
+def _allow_many_sandboxes(**details: Any) -> None:
+    """Each holds three pipes, and the usual limit is 1,024 open files."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 @signals.worker_ready.connect

@@ -4,6 +4,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from celery.schedules import crontab
 
 from config.environment import load_environment
 from config.home import APP_ROLE, Home
@@ -138,11 +139,14 @@ CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
 CELERY_TASK_ROUTES = {
     "backtests.run": {"queue": "backtests"},
     "agents.tick": {"queue": "ticks"},
+    "agents.poll": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
     "sweep backtests": {"task": "backtests.sweep", "schedule": 5, "options": {"expires": 30}},
     "sweep runs": {"task": "agents.sweep", "schedule": 2, "options": {"expires": 10}},
+    "sweep feeds": {"task": "agents.sweep_feeds", "schedule": 1, "options": {"expires": 5}},
+    "monitor": {"task": "agents.monitor", "schedule": crontab(), "options": {"expires": 50}},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }
 

@@ -15,7 +15,7 @@ from accounts.errors import Invalid, Refused
 from accounts.models import User, Workspace
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.runtime import control
-from agents.runtime.overview import overdue_books
+from agents.runtime.overview import stalled_books
 from brokers.models import Book
 from frontend.views.pages import page_of
 from risk import consent, halts
@@ -44,7 +44,7 @@ class Console(admin.AdminSite):
             context = {
                 "title": "All workspaces",
                 "page": workspaces,
-                "workspaces": [(w, book_risks(w.id), overdue_books(w.id)) for w in workspaces],
+                "workspaces": [(w, book_risks(w.id), stalled_books(w.id)) for w in workspaces],
                 "platform_halts": PlatformHalt.objects.order_by("-id")[:10],
                 "disclaimers": Disclaimer.objects.order_by("-version")[:10],
             }
@@ -59,7 +59,7 @@ class Console(admin.AdminSite):
                 "title": workspace.name,
                 "workspace": workspace,
                 "risks": book_risks(workspace_id),
-                "overdue": overdue_books(workspace_id),
+                "stalled": stalled_books(workspace_id),
                 "killed": set(Halt.objects.within(workspace_id).values_list("target", flat=True)),
                 "consents": Consent.objects.within(workspace_id).order_by("-time")[:50],
                 "page": page_of(

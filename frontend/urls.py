@@ -44,6 +44,8 @@ urlpatterns = [
     ),
     path("positions/<uuid:position_id>/stop", broker_accounts.move_stop, name="move-stop"),
     path("orders/<uuid:order_id>/cancel", broker_accounts.cancel_order, name="cancel-order"),
+    path("orders/<uuid:order_id>/resolve", broker_accounts.resolve_order, name="resolve-order"),
+    path(f"{_ACCOUNT}/entries/new", broker_accounts.new_entry, name="new-entry"),
     path("risk", risk.overview, name="risk"),
     path("risk/limits", risk.limits, name="workspace-limits"),
     path("risk/kill", risk.kill, name="kill-workspace"),

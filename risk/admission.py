@@ -1,27 +1,21 @@
 """The one way to an order: size it, judge it, and record both, under the trading lock."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Max
 from django.utils import timezone
 
 from accounts.locks import trading_lock
-from brokers import books
 from brokers.core.intents import ENTRIES, EXITS, Intent
-from brokers.core.money import ZERO
-from brokers.core.orders import OPEN, Status
-from brokers.models import Book, BrokerAccount, Origin
+from brokers.core.orders import Status
+from brokers.models import Book, Order, Origin
 from risk import ledger
-from risk.consent import has_consented
-from risk.core.gate import Case, Check, Ruling, Verdict, judge
-from risk.core.planning import Plan, plan_order
-from risk.decisions import create_order, intent_from, intent_json, rule
-from risk.halt_state import halt_covering
-from risk.limits import wider_envelopes
+from risk.cases import Hearing
+from risk.core.gate import Ruling, Verdict, judge
+from risk.decisions import create_order, end_pending, intent_json, move_order, rule, void_order
 from risk.models import Decision
-from risk.usage import accounts_usage, book_usage
 
 APPROVAL_LIFETIME = timedelta(minutes=15)
 
@@ -32,6 +26,7 @@ def propose(
     intent: Intent,
     origin: Origin = Origin.AGENT,
     *,
+    time: datetime | None = None,
     evidence: Sequence[dict[str, Any]] = (),
     by: str = "",
     too_late: str = "",
@@ -44,7 +39,7 @@ def propose(
             "agent_id": book.agent_id,
             "seq": (earlier["last"] or 0) + 1,
             "origin": origin,
-            "time": book.account.clock,
+            "time": time or book.account.clock,
             "symbol": symbol,
             "intent": intent_json(intent),
             "reasoning": intent.reason or intent.exit_reason,
@@ -57,34 +52,49 @@ def propose(
         if too_late:
             rule(decision, Ruling(Verdict.EXPIRED, too_late))
         else:
-            admit(decision, book.guard.autonomy if origin == Origin.AGENT else origin.value, by)
+            _admit(decision, book.guard.autonomy if origin == Origin.AGENT else origin.value, by)
     return decision
 
 
-def admit(decision: Decision, autonomy: str, by: str = "") -> None:
-    """Judge it at the present price and state. If it clears, its order is queued."""
-    book = decision.book = _fresh(decision.book)
-    intent = intent_from(decision.intent)
-    plan, unknown = _plan(book, decision.symbol, intent)
-    case = Case(
-        decision.symbol,
-        intent.action,
-        plan.quantity,
-        plan.notional,
-        plan.adds_risk,
-        autonomy,
-        checks=_checks(book, decision.symbol) if plan.adds_risk else (),
-        idle=plan.idle,
-        halt=halt_covering(book.workspace_id, book.account_id, book.agent_id),
-        breaker=book.guard.breaker,
-        consented=has_consented(book.workspace_id, book.guard.armed_by_id),
-        unknown=unknown,
-    )
-    ruling = judge(case)
-    decision.quantity = plan.quantity or None
+def admit_approved(decision: Decision, by: str) -> None:
+    decision.book = _fresh(decision.book)
+    _admit(decision, "approved", by)
+
+
+def admit_at_the_open(order: Order) -> None:
+    """An order that waited for its market is sized and judged again, and then queued or voided."""
+    decision = Decision.objects.get(order=order)
+    book = decision.book = _fresh(order.book)
+    autonomy = order.origin if order.origin != Origin.AGENT else book.guard.autonomy
+    # Under approval it would not be waiting unless a person had approved it.
+    hearing = Hearing(decision, "approved" if autonomy == "approval" else autonomy, again=order)
+    ruling = judge(hearing.case)
+    decision.quantity = hearing.plan.quantity or None
+    if ruling.verdict == Verdict.CLEARED:
+        for name, value in hearing.size.items():
+            setattr(order, name, value)
+        order.at_once = True
+        move_order(order, Status.QUEUED)
+    else:
+        move_order(order, Status.VOIDED, "The gate did not clear it at the open")
+    rule(decision, ruling, hearing.case)
+
+
+def _admit(decision: Decision, autonomy: str, by: str) -> None:
+    """Judge it at the present price and state. If it clears, its order is made."""
+    book, hearing = decision.book, Hearing(decision, autonomy)
+    intent, opens = hearing.intent, hearing.waits_until
+    if intent.action in EXITS and hearing.plan.idle == "no_position":
+        _drop_unsent_entry(decision)
+    ruling = judge(hearing.case)
+    decision.quantity = hearing.plan.quantity or None
     if ruling.verdict == Verdict.PENDING:
-        decision.expires_at = timezone.now() + APPROVAL_LIFETIME
+        now = timezone.now()
+        decision.expires_at = max(now, opens or now) + APPROVAL_LIFETIME
     elif ruling.verdict == Verdict.CLEARED:
+        kind = intent.kind or "market"
+        # What a person sends must not wait for a replay's clock, which may be standing still.
+        hurried = autonomy != "full_auto" or book.terms.fill == "close"
         decision.order = create_order(
             workspace_id=book.workspace_id,
             account=book.account,
@@ -93,55 +103,30 @@ def admit(decision: Decision, autonomy: str, by: str = "") -> None:
             origin=decision.origin,
             symbol=decision.symbol,
             action=intent.action,
-            quantity=plan.quantity,
-            by_amount=plan.by_amount,
-            amount=plan.amount,
-            notional=plan.notional,
+            kind=kind,
+            price=intent.price,
             stop_loss=intent.stop_loss,
             take_profit=intent.take_profit,
-            # What a person sends must not wait for a replay's clock, which may be standing still.
-            at_once=autonomy != "full_auto" or book.terms.fill == "close",
+            at_once=hurried and kind == "market",
             reason=intent.reason if intent.action in ENTRIES else intent.exit_reason,
-            time=book.account.clock,
-            status=Status.QUEUED,
+            time=opens or book.account.clock,
+            status=Status.WAITING if opens else Status.QUEUED,
+            **hearing.size,
         )
-    rule(decision, ruling, case, by)
+    rule(decision, ruling, hearing.case, by)
+
+
+def _drop_unsent_entry(exit: Decision) -> None:
+    """The agent has changed its mind about an entry that still waits for a person or the open."""
+    if exit.origin != Origin.AGENT:
+        return
+    cause = "The agent has since signalled an exit"
+    entry = {"symbol": exit.symbol, "action": "buy" if exit.action == "sell" else "short"}
+    end_pending(Decision.objects.filter(book=exit.book, **entry), Ruling(Verdict.EXPIRED, cause))
+    for order in exit.book.orders.filter(status=Status.WAITING, origin=Origin.AGENT, **entry):
+        void_order(order, cause, Verdict.EXPIRED)
 
 
 def _fresh(book: Book) -> Book:
     fresh: Book = Book.objects.select_related("account", "guard").get(pk=book.pk)
     return fresh
-
-
-def _plan(book: Book, symbol: str, intent: Intent) -> tuple[Plan, str]:
-    """The plan, and anything that the gate would need to know and cannot."""
-    marks = books.marks_of(book.account)
-    if symbol not in marks and intent.action in ENTRIES:
-        return Plan(adds_risk=True), f"price: {symbol} has none yet"
-    orders = list(book.account.orders.filter(status__in=OPEN))
-    own = [order for order in orders if order.book_id == book.id]
-    plan = plan_order(
-        intent,
-        symbol,
-        books.load(book),
-        marks,
-        book.terms,
-        being_entered={order.symbol for order in own if order.action in ENTRIES},
-        being_exited=sum(
-            (o.quantity for o in own if o.symbol == symbol and o.action in EXITS), ZERO
-        ),
-    )
-    in_doubt = any(order.status == Status.UNKNOWN and order.symbol == symbol for order in orders)
-    return plan, f"unknown_order: an order for {symbol} is unaccounted for" if in_doubt else ""
-
-
-def _checks(book: Book, symbol: str) -> tuple[Check, ...]:
-    """A wider envelope binds each book alone, and all of them together."""
-    now = book.account.clock
-    own = book_usage(book, now, symbol)
-    checks = [Check("agent", book.guard.envelope, own)]
-    for whose, envelope in wider_envelopes(book.workspace_id, book.account_id).items():
-        everywhere = BrokerAccount.objects.within(book.workspace_id)
-        total = accounts_usage([book.account] if whose == "account" else everywhere, now, symbol)
-        checks += [Check(whose, envelope, total), Check(whose, envelope, own)]
-    return tuple(checks)

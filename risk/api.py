@@ -9,6 +9,7 @@ from accounts.access import Permission
 from accounts.api.views import WorkspaceView
 from brokers.core.money import to_decimal
 from brokers.models import BrokerAccount, Position
+from brokers.serializers import OrderSerializer
 from risk import consent, halts, manual, second_person, serializers
 from risk.limits import set_envelope, wider_envelopes
 from risk.models import LedgerEntry
@@ -120,6 +121,25 @@ class CancelOrder(WorkspaceView):
         return Response(status=204)
 
 
+class ResolveOrder(CancelOrder):
+    @extend_schema(request=None, responses=_NO_CONTENT)
+    def post(self, request: Request, order_id: UUID) -> Response:
+        """Declares that the broker does not have an unknown order."""
+        manual.resolve_order(self.actor, order_id)
+        return Response(status=204)
+
+
+class PlaceEntry(WorkspaceView):
+    serializer_class = OrderSerializer
+
+    @extend_schema(request=serializers.EntrySerializer, responses={201: OrderSerializer})
+    def post(self, request: Request, account_id: UUID) -> Response:
+        """A refusal by the gate is a 409."""
+        BrokerAccount.objects.fetch(self.actor.workspace_id, account_id)
+        body = self.body(serializers.EntrySerializer)
+        return self.one(manual.place_entry(self.actor, account_id, **body), 201)
+
+
 class Ledger(WorkspaceView):
     serializer_class = serializers.LedgerEntrySerializer
 
@@ -137,6 +157,8 @@ urlpatterns = [
     path("positions/<uuid:position_id>/close", ClosePosition.as_view()),
     path("positions/<uuid:position_id>/stop", MoveStop.as_view()),
     path("orders/<uuid:order_id>/cancel", CancelOrder.as_view()),
+    path("orders/<uuid:order_id>/resolve", ResolveOrder.as_view()),
+    path("broker-accounts/<uuid:account_id>/entries", PlaceEntry.as_view()),
     *(
         path(f"{owner}/{name}", view.as_view())
         for owner in ("workspace", "broker-accounts/<uuid:account_id>")

@@ -7,10 +7,11 @@ from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, NotFound
 from accounts.locks import trading_lock
-from risk.admission import admit
+from risk.admission import admit_approved
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import end_pending, rule
 from risk.dispatch import dispatch_soon
+from risk.live import catch_up
 from risk.models import Decision
 
 
@@ -22,7 +23,8 @@ def approve(actor: Actor, agent_id: UUID, seq: int) -> Decision:
     """It is sized and judged again now, so the result may still be a refusal."""
     with trading_lock(actor.workspace_id):
         decision = _pending(actor, agent_id, seq)
-        admit(decision, "approved", actor.user.email)
+        catch_up(decision.book.account)
+        admit_approved(decision, actor.user.email)
         summary = f"Approved decision {seq} of {decision.book.name}, which was {decision.verdict}"
         audit.record(actor, "decision.approve", summary)
         dispatch_soon(decision.book.account)

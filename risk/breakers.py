@@ -11,7 +11,9 @@ from accounts.errors import Conflict
 from accounts.events import announce
 from accounts.locks import trading_lock
 from brokers import books
-from brokers.models import BrokerAccount
+from brokers.core.intents import ENTRIES
+from brokers.core.orders import Status
+from brokers.models import BrokerAccount, Order
 from risk import ledger
 from risk.core.breaker import causes_to_trip
 from risk.core.envelope import Envelope
@@ -20,8 +22,8 @@ from risk.limits import wider_envelopes
 from risk.models import DailyEquity, Guard
 
 
-def mark_books(account: BrokerAccount, marks: dict[str, Decimal]) -> None:
-    mark_books_through(account, [(account.clock.date(), marks)])
+def mark_books(account: BrokerAccount, marks: dict[str, Decimal], day: date | None = None) -> None:
+    mark_books_through(account, [(day or account.clock.date(), marks)])
 
 
 def mark_books_through(
@@ -50,6 +52,18 @@ def review_breaker(guard: Guard, watch: Watch, open_positions: int) -> None:
     _save(guard, watch)
 
 
+def trip_breaker(guard: Guard, cause: str) -> None:
+    """The first cause stands. Entries that rest at the broker are cancelled."""
+    if guard.breaker:
+        return
+    guard.breaker = cause
+    guard.save(update_fields=["breaker"])
+    resting = Order.objects.filter(book=guard.book_id, status=Status.WORKING, action__in=ENTRIES)
+    resting.exclude(kind="market").update(cancel_requested=True)
+    ledger.append(guard.workspace_id, "breaker_tripped", book=guard.book_id, cause=cause)
+    announce(guard.workspace_id, "trading")
+
+
 def reset_breakers(actor: Actor, agent_id: UUID) -> None:
     actor.require(Permission.HALT)
     with trading_lock(actor.workspace_id):
@@ -74,12 +88,8 @@ def _review(guard: Guard, watch: Watch, wider: list[Envelope], open_positions: i
     causes = causes_to_trip(watch, [*wider, guard.envelope], guard.goals, open_positions)
     guard.excused = [key for key in guard.excused if key in causes]
     fresh = [message for key, message in causes.items() if key not in guard.excused]
-    if fresh and not guard.breaker:
-        guard.breaker = "; ".join(fresh)
-        ledger.append(
-            guard.workspace_id, "breaker_tripped", book=guard.book_id, cause=guard.breaker
-        )
-        announce(guard.workspace_id, "trading")
+    if fresh:
+        trip_breaker(guard, "; ".join(fresh))
 
 
 def _save(guard: Guard, watch: Watch) -> None:

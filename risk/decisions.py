@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from accounts.events import announce
 from brokers.core.events import Fill, Refusal, callback_for
 from brokers.core.intents import NUMBER_KEYS, Intent
-from brokers.core.orders import TRANSITIONS, Status
+from brokers.core.orders import TRANSITIONS, UNSENT, Status
 from brokers.core.simulator import IGNORED
 from brokers.models import Book, Order
 from market.core.times import from_datetime
@@ -16,6 +16,7 @@ from risk import ledger
 from risk.core.gate import Case, Ruling, Verdict
 from risk.models import Decision, Notice
 
+_NUMBERS = (*NUMBER_KEYS, "price")
 _UNHEEDED = (Verdict.REFUSED, Verdict.HALTED, Verdict.REJECTED, Verdict.EXPIRED, Verdict.VOIDED)
 
 
@@ -24,7 +25,7 @@ def intent_json(intent: Intent) -> dict[str, str]:
 
 
 def intent_from(stored: dict[str, str]) -> Intent:
-    values: dict[str, Any] = {k: Decimal(v) if k in NUMBER_KEYS else v for k, v in stored.items()}
+    values: dict[str, Any] = {k: Decimal(v) if k in _NUMBERS else v for k, v in stored.items()}
     return Intent(**values)
 
 
@@ -70,9 +71,18 @@ def move_order(order: Order, status: Status, cause: str = "") -> bool:
     return True
 
 
-def void_order(order: Order, cause: str) -> None:
+def void_order(order: Order, cause: str, verdict: Verdict = Verdict.VOIDED) -> None:
     if move_order(order, Status.VOIDED, cause):
-        rule(Decision.objects.get(order=order), Ruling(Verdict.VOIDED, cause))
+        rule(Decision.objects.get(order=order), Ruling(verdict, cause))
+
+
+def take_back(order: Order, cause: str) -> None:
+    """Void it, or if it has gone out, leave word for the dispatcher to cancel it."""
+    if order.status in UNSENT:
+        void_order(order, cause)
+    else:
+        order.cancel_requested = True
+        order.save(update_fields=["cancel_requested"])
 
 
 def tell(book: Book, event: Fill | Refusal) -> None:

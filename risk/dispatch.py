@@ -3,6 +3,7 @@
 import logging
 from contextlib import nullcontext
 from datetime import timedelta
+from decimal import Decimal
 from uuid import UUID
 
 from django.db import transaction
@@ -13,9 +14,13 @@ from accounts.events import enqueue
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
 from brokers.core.intents import ENTRIES
-from brokers.core.orders import OPEN, OrderReport, OrderRequest, Status
+from brokers.core.money import to_decimal
+from brokers.core.orders import OrderReport, OrderRequest, Status
 from brokers.interface import Broker, broker_for
 from brokers.models import BrokerAccount, Order, Origin
+from market.feeds.condition import STALE_AFTER
+from market.feeds.streams import latest_bar
+from risk.core.gate import Verdict
 from risk.decisions import move_order, void_order
 from risk.halt_state import halt_covering
 from risk.settlement import reconcile, take_report
@@ -24,7 +29,10 @@ logger = logging.getLogger(__name__)
 
 ABANDONED_AFTER = timedelta(seconds=60)
 # Open orders that still need something of the dispatcher.
-UNSETTLED = Q(status__in=OPEN) & (~Q(status=Status.WORKING) | Q(cancel_requested=True))
+UNSETTLED = Q(status__in=[Status.QUEUED, Status.SENDING, Status.UNKNOWN]) | Q(
+    status=Status.WORKING, cancel_requested=True
+)
+_LARGEST_MOVE = Decimal("0.01")
 
 
 def dispatch_soon(account: BrokerAccount) -> None:
@@ -67,13 +75,39 @@ def _claim(order: Order) -> OrderRequest | None:
             move_order(order, Status.UNKNOWN, "Its sender stopped")
         if order.status != Status.QUEUED:
             return None
-        if order.origin == Origin.AGENT:
+        if order.origin == Origin.AGENT or order.is_entry:
             stop = halt_covering(order.workspace_id, order.account_id, order.book.agent_id)
-            if stop := stop or (order.book.guard.breaker if order.action in ENTRIES else ""):
+            if stop := stop or (order.book.guard.breaker if order.is_entry else ""):
                 void_order(order, stop)
                 return None
+        if order.is_entry and (cause := _why_outdated(order)):
+            void_order(order, cause, Verdict.EXPIRED)
+            return None
         move_order(order, Status.SENDING)
         return order.as_request()
+
+
+def expire_waiting_entries(account: BrokerAccount) -> None:
+    """Those that missed their open. Call it under the trading lock."""
+    for order in account.orders.filter(status=Status.WAITING, action__in=ENTRIES):
+        if timezone.now() - order.time > STALE_AFTER:
+            void_order(order, "It could not be sent at the open", Verdict.EXPIRED)
+
+
+def _why_outdated(order: Order) -> str:
+    feed, now = order.account.feed, timezone.now()
+    if feed and now - order.time > STALE_AFTER:
+        return "It could not be sent in time"
+    # If a bar has closed since it was queued, the account itself may not have played that yet.
+    if (
+        feed
+        and now.minute != order.changed_at.minute
+        and (latest := latest_bar(feed, order.symbol))
+    ):
+        move = abs(to_decimal(latest.close) / order.quoted - 1)
+        if move > _LARGEST_MOVE:
+            return f"The price moved {move:.1%} before it could be sent"
+    return ""
 
 
 def _send(broker: Broker, order: Order, request: OrderRequest) -> None:

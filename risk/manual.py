@@ -1,32 +1,59 @@
 """Orders that people and the system place. They pass the same gate as an agent's."""
 
 from decimal import Decimal
+from typing import Any
 from uuid import UUID
 
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.locks import trading_lock
+from brokers import books
 from brokers.core.book import LONG
-from brokers.core.intents import EXITS, Intent
-from brokers.core.orders import OPEN, Status
-from brokers.models import Book, Order, Origin, Position
+from brokers.core.intents import ENTRIES, EXITS, Intent
+from brokers.core.money import to_decimal
+from brokers.core.orders import KINDS, OPEN, OrderReport, Status
+from brokers.models import Book, BrokerAccount, Order, Origin, Position
 from risk.admission import propose
-from risk.core.gate import Verdict
-from risk.decisions import void_order
+from risk.decisions import take_back
 from risk.dispatch import dispatch_soon, settle_cancellations
+from risk.live import catch_up
+from risk.settlement import take_report
+
+
+def place_entry(
+    actor: Actor,
+    account_id: UUID,
+    agent: UUID,
+    symbol: str,
+    action: str,
+    kind: str = "market",
+    **numbers: float | None,
+) -> Order:
+    """In an agent's book, under its limits. The numbers are named as in an `Intent`."""
+    with trading_lock(actor.workspace_id):
+        account = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
+        actor.require(Permission.TRADE)
+        book = account.books.filter(agent_id=agent, closed=False).first()
+        if book is None:
+            raise Invalid("agent", "That agent has no book on this account. Start it here first.")
+        intent = _checked_entry(action, kind, numbers)
+        if symbol not in book.symbols:
+            raise Invalid("symbol", f"{book.name} trades {', '.join(book.symbols)} here.")
+        catch_up(account, [symbol])
+        return _send(actor, book, symbol, intent, "Placed an order for")
 
 
 def close_position(actor: Actor, position_id: UUID, quantity: Decimal | None = None) -> None:
     """Without a quantity, all of it, in place of any exit that is still waiting to fill."""
     with trading_lock(actor.workspace_id):
-        position = Position.objects.fetch(actor.workspace_id, position_id)
-        actor.require(Permission.HALT)
+        position = _position_now(actor, position_id)
         exits = position.book.orders.filter(
             symbol=position.symbol, status__in=OPEN, action__in=EXITS
         )
         if quantity is None:
-            exits.update(cancel_requested=True)
+            for order in exits.all():
+                take_back(order, f"{actor.user.email} closed the position")
             settle_cancellations(position.book.account)
         free = position.quantity - sum(order.quantity for order in exits)
         if quantity is not None and not 0 < quantity <= free:
@@ -34,7 +61,8 @@ def close_position(actor: Actor, position_id: UUID, quantity: Decimal | None = N
             raise Invalid("quantity", f"Give a quantity {rule}. Leave it out to close everything.")
         _send(
             actor,
-            position,
+            position.book,
+            position.symbol,
             Intent(_exit_action(position), quantity, exit_reason="manual"),
             "Reduced",
         )
@@ -42,29 +70,45 @@ def close_position(actor: Actor, position_id: UUID, quantity: Decimal | None = N
 
 def move_stop(actor: Actor, position_id: UUID, stop_loss: Decimal) -> None:
     with trading_lock(actor.workspace_id):
-        position = Position.objects.fetch(actor.workspace_id, position_id)
-        actor.require(Permission.HALT)
+        position = _position_now(actor, position_id)
         if not 0 < stop_loss <= 1e15:
             raise Invalid("stop_loss", "A stop is a price above 0.")
-        _send(actor, position, Intent("hold", stop_loss=stop_loss), "Moved the stop of")
+        _send(
+            actor,
+            position.book,
+            position.symbol,
+            Intent("hold", stop_loss=stop_loss),
+            "Moved the stop of",
+        )
 
 
 def cancel_order(actor: Actor, order_id: UUID) -> None:
     with trading_lock(actor.workspace_id):
         order = Order.objects.fetch(actor.workspace_id, order_id)
         actor.require(Permission.HALT)
+        catch_up(order.account)
+        order.refresh_from_db()
         if order.status not in OPEN:
             raise Conflict(f"The order is already {order.status}.")
-        if order.status == Status.QUEUED:
-            void_order(order, f"{actor.user.email} cancelled it")
-        else:
-            order.cancel_requested = True
-            order.save(update_fields=["cancel_requested"])
+        take_back(order, f"{actor.user.email} cancelled it")
         audit.record(actor, "order.cancel", f"Cancelled the order {order.client_id}")
         dispatch_soon(order.account)
 
 
+def resolve_order(actor: Actor, order_id: UUID) -> None:
+    """The person has seen that the broker lacks an unknown order. A late fill still counts."""
+    with trading_lock(actor.workspace_id):
+        order = Order.objects.fetch(actor.workspace_id, order_id)
+        actor.require(Permission.HALT)
+        if order.status != Status.UNKNOWN:
+            raise Conflict(f"The order is {order.status}, not unknown.")
+        cause = f"{actor.user.email} found that the broker does not have it"
+        take_report(order, OrderReport(Status.CANCELLED, cause))
+        audit.record(actor, "order.resolve", f"Declared that {order.client_id} never arrived")
+
+
 def flatten_book(book: Book, exit_reason: str) -> None:
+    catch_up(book.account)
     # An exit that still rests would otherwise keep its share of the position out of this one.
     settle_cancellations(book.account)
     for position in book.positions.all():
@@ -72,16 +116,50 @@ def flatten_book(book: Book, exit_reason: str) -> None:
         propose(book, position.symbol, intent, Origin.SYSTEM)
 
 
+def liquidate_ruined(account: BrokerAccount) -> list[Book]:
+    """Queue the closing of each book that is short and has no equity left."""
+    short = account.books.filter(positions__direction__lt=0).distinct()
+    ruined = [book for book in short if books.equity_of(book) <= 0]
+    for book in ruined:
+        for order in book.orders.filter(status__in=OPEN).exclude(origin=Origin.SYSTEM):
+            take_back(order, "The book was liquidated")
+        flatten_book(book, "liquidated")
+    return ruined
+
+
+def _checked_entry(action: str, kind: str, numbers: dict[str, float | None]) -> Intent:
+    if action not in ENTRIES:
+        raise Invalid("action", "Choose buy or short. Close a position from its own row.")
+    if kind not in KINDS:
+        raise Invalid("kind", f"Choose one of {', '.join(KINDS)}.")
+    if (kind == "market") != (numbers.get("price") is None):
+        raise Invalid("price", "A limit or stop order needs a price, and a market order has none.")
+    given: dict[str, Any] = {"quantity": 0} | {k: v for k, v in numbers.items() if v is not None}
+    for name, value in given.items():
+        if not 0 < value <= 1e15:
+            raise Invalid(name, f"The {name.replace('_', ' ')} must be above 0.")
+        given[name] = to_decimal(value)
+    return Intent(action, kind=kind, **given)
+
+
+def _position_now(actor: Actor, position_id: UUID) -> Position:
+    position: Position = Position.objects.fetch(actor.workspace_id, position_id)
+    actor.require(Permission.HALT)
+    catch_up(position.book.account)
+    if current := Position.objects.filter(pk=position.pk).first():
+        return current
+    raise Conflict("The position has just closed.")
+
+
 def _exit_action(position: Position) -> str:
     return "sell" if position.direction == LONG else "cover"
 
 
-def _send(actor: Actor, position: Position, intent: Intent, deed: str) -> None:
-    book, by = position.book, actor.user.email
-    decision = propose(
-        book, position.symbol, intent._replace(reason=f"By {by}"), Origin.PERSON, by=by
-    )
-    if decision.verdict != Verdict.CLEARED:
+def _send(actor: Actor, book: Book, symbol: str, intent: Intent, deed: str) -> Order:
+    by = actor.user.email
+    decision = propose(book, symbol, intent._replace(reason=f"By {by}"), Origin.PERSON, by=by)
+    if decision.order is None:
         raise Conflict(f"The gate did not clear it: {decision.reason}.")
-    audit.record(actor, "position.change", f"{deed} {position.symbol} for {book.name}")
+    audit.record(actor, "position.change", f"{deed} {symbol} for {book.name}")
     dispatch_soon(book.account)
+    return decision.order

@@ -9,12 +9,11 @@ from brokers import books
 from brokers.core.fills import Bar, level_bounds
 from brokers.core.money import to_decimal
 from brokers.core.orders import OPEN
-from brokers.models import Book, BrokerAccount, Quote
+from brokers.models import BrokerAccount, Quote
 from brokers.paper import PaperBroker
 from market.core.series import Series
 from market.core.times import to_datetime
 from risk.breakers import mark_books, mark_books_through
-from risk.manual import flatten_book
 from risk.settlement import reconcile
 
 # How far the clock may run to make up for a late start, so that a pause causes no rush.
@@ -64,16 +63,6 @@ def play_quiet_bars(account: BrokerAccount, series: Series, count: int) -> None:
     )
 
 
-def liquidate_ruined(account: BrokerAccount) -> list[Book]:
-    """Queue the closing of each book that is short and has no equity left."""
-    short = account.books.filter(positions__direction__lt=0).distinct()
-    ruined = [book for book in short if books.equity_of(book) <= 0]
-    for book in ruined:
-        book.orders.filter(status__in=OPEN).update(cancel_requested=True)
-        flatten_book(book, "liquidated")
-    return ruined
-
-
 def _due_since(account: BrokerAccount) -> datetime:
     now = timezone.now()
     return max(account.next_bar_at or now, now - _CATCH_UP)
@@ -82,9 +71,9 @@ def _due_since(account: BrokerAccount) -> datetime:
 def _move_clock(account: BrokerAccount, series: Series, count: int) -> None:
     account.bars_played += count
     latest = account.bars_played - 1
-    account.clock = to_datetime(series.time.item(latest))
+    account.played_to = to_datetime(series.time.item(latest))
     account.next_bar_at = _due_since(account) + timedelta(seconds=count / account.bars_per_second)
-    account.save(update_fields=["bars_played", "clock", "next_bar_at"])
+    account.save(update_fields=["bars_played", "played_to", "next_bar_at"])
     key = {"workspace_id": account.workspace_id, "account": account, "symbol": series.symbol}
     quote = {"price": to_decimal(series.close.item(latest)), "time": account.clock}
     if not Quote.objects.filter(**key).update(**quote):

@@ -4,6 +4,8 @@ from typing import Any
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, NumberField, Reply
+from brokers.core.intents import ENTRIES
+from brokers.core.orders import KINDS
 from brokers.serializers import ExactReply
 from risk.models import Decision, LedgerEntry, LimitChange
 
@@ -42,6 +44,17 @@ class LimitChangeSerializer(Reply):
 
 class CloseSerializer(Body):
     quantity = NumberField(required=False, help_text="All of it by default.")
+
+
+class EntrySerializer(Body):
+    agent = serializers.UUIDField(help_text="In whose book.")
+    symbol = serializers.CharField()
+    action = serializers.ChoiceField(ENTRIES)
+    quantity = NumberField()
+    kind = serializers.ChoiceField(KINDS, required=False)
+    price = NumberField(required=False, help_text="Of a limit or stop order.")
+    stop_loss = NumberField(required=False)
+    take_profit = NumberField(required=False)
 
 
 class StopSerializer(Body):

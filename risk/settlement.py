@@ -1,5 +1,6 @@
 """Brings what the broker did into our books. Doing it twice changes nothing."""
 
+from datetime import date
 from uuid import UUID
 
 from accounts.locks import trading_lock
@@ -20,7 +21,7 @@ from risk.decisions import create_order, move_order, tell
 _SENT = (Status.SENDING, Status.UNKNOWN, Status.WORKING)
 
 
-def reconcile(account: BrokerAccount, broker: Broker) -> bool:
+def reconcile(account: BrokerAccount, broker: Broker, day: date | None = None) -> bool:
     """True if there were fills. They change equity, so the books have then been marked."""
     with trading_lock(account.workspace_id):
         account.refresh_from_db(fields=["last_execution"])
@@ -29,7 +30,7 @@ def reconcile(account: BrokerAccount, broker: Broker) -> bool:
     reports = {client_id: broker.look_up(client_id) for client_id in sent}
     executions = broker.executions(account.last_execution)
     with trading_lock(account.workspace_id):
-        account.refresh_from_db(fields=["clock"])
+        account.refresh_from_db(fields=["played_to"])
         for execution in executions:
             if not account.fills.filter(execution_id=execution.id).exists():
                 _apply(account, execution)
@@ -37,7 +38,7 @@ def reconcile(account: BrokerAccount, broker: Broker) -> bool:
             if report := reports[order.client_id]:
                 take_report(order, report)
         if executions:
-            mark_books(account, books.marks_of(account))
+            mark_books(account, books.marks_of(account), day)
     return bool(executions)
 
 

@@ -4,24 +4,34 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import reduce
+from uuid import UUID
+
+from django.db.models import Q
 
 from brokers import books
 from brokers.core.intents import ENTRIES
 from brokers.core.money import ZERO
-from brokers.core.orders import OPEN
+from brokers.core.orders import OPEN, Status
 from brokers.models import Book, BrokerAccount, Origin
 from risk.core.envelope import Usage
 from risk.core.watch import Watch
 
 
-def book_usage(book: Book, now: datetime, symbol: str = "") -> Usage:
-    """Each replay has its own clock, so a book may have no share in the day or hour of `now`."""
+def book_usage(book: Book, now: datetime, symbol: str = "", without: UUID | None = None) -> Usage:
+    """Each replay has its own clock, so a book may have no share in the day or hour of `now`.
+
+    `without` is an order that is being judged again, and so must not count against itself.
+    """
     state, marks = books.load(book), books.marks_of(book.account)
     watch = Watch.from_json(book.guard.watch)
     stakes = [(s, held.quantity, held.quantity * marks[s]) for s, held in state.positions.items()]
-    entering = book.orders.filter(status__in=OPEN, action__in=ENTRIES)
+    orders = book.orders.exclude(pk=without) if without else book.orders.all()
+    entering = orders.filter(status__in=OPEN, action__in=ENTRIES)
     stakes += entering.values_list("symbol", "quantity", "notional")
-    recent = book.orders.filter(time__gt=now - timedelta(hours=1), time__lte=now)
+    recent = orders.filter(
+        Q(time__gt=now - timedelta(hours=1), time__lte=now) | Q(status=Status.WAITING),
+        account=book.account_id,
+    )
     equity = state.equity(marks)
     return Usage(
         equity=equity,
@@ -34,13 +44,15 @@ def book_usage(book: Book, now: datetime, symbol: str = "") -> Usage:
     )
 
 
-def accounts_usage(accounts: Iterable[BrokerAccount], now: datetime, symbol: str = "") -> Usage:
+def accounts_usage(
+    accounts: Iterable[BrokerAccount], now: datetime, symbol: str = "", without: UUID | None = None
+) -> Usage:
     parts = []
     for account in accounts:
         idle_cash = books.unallocated_cash(account)
         parts.append(Usage(equity=idle_cash, day_start_equity=idle_cash))
         for book in account.books.all():
-            usage = book_usage(book, now, symbol)
+            usage = book_usage(book, now, symbol, without)
             if book.closed:
                 # Its cash is among the unallocated, but deleting an agent undoes no loss or order.
                 lost = usage.day_start_equity - usage.equity

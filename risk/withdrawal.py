@@ -3,10 +3,10 @@
 from django.db.models import Q, QuerySet
 
 from brokers.core.intents import ENTRIES
-from brokers.core.orders import OPEN, Status
+from brokers.core.orders import OPEN, UNSENT
 from brokers.models import Book, Order, Origin
 from risk.core.gate import Ruling, Verdict
-from risk.decisions import end_pending, void_order
+from risk.decisions import end_pending, take_back
 from risk.dispatch import dispatch_soon
 from risk.models import Decision
 
@@ -16,7 +16,7 @@ def withdraw_everything(books: QuerySet[Book], cause: str, *, working_exits: boo
     end_pending(Decision.objects.filter(book__in=books), Ruling(Verdict.VOIDED, cause))
     orders = _open_orders(books)
     _withdraw(
-        orders if working_exits else orders.filter(Q(action__in=ENTRIES) | Q(status=Status.QUEUED)),
+        orders if working_exits else orders.filter(Q(action__in=ENTRIES) | Q(status__in=UNSENT)),
         cause,
     )
 
@@ -26,14 +26,13 @@ def withdraw_entries(books: QuerySet[Book], cause: str) -> None:
 
 
 def _open_orders(books: QuerySet[Book]) -> QuerySet[Order]:
-    return Order.objects.filter(book__in=books, status__in=OPEN, origin=Origin.AGENT)
+    """A person's exit, and the system's, stand."""
+    orders = Order.objects.filter(book__in=books, status__in=OPEN)
+    return orders.filter(Q(origin=Origin.AGENT) | Q(action__in=ENTRIES))
 
 
 def _withdraw(orders: QuerySet[Order], cause: str) -> None:
     for order in orders:
-        if order.status == Status.QUEUED:
-            void_order(order, cause)
-        else:
-            order.cancel_requested = True
-            order.save(update_fields=["cancel_requested"])
+        take_back(order, cause)
+        if order.cancel_requested:
             dispatch_soon(order.account)

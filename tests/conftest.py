@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from agents.runtime import warm
 from config.home import DATABASE_NAME, OWNER_ROLE, Home
 from config.launcher.servers import migrate, running_servers
+from tests.feeds import clock, exchange, yahoo  # noqa: F401
 from tests.stack import Stack
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
@@ -20,7 +21,7 @@ BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stab
 EMPTY_EVERYTHING = """
     CREATE TEMP TABLE first ON COMMIT DROP AS SELECT * FROM risk_disclaimer WHERE version = 1;
     ALTER TABLE risk_ledgerentry DISABLE TRIGGER append_only;
-    TRUNCATE accounts_workspace, accounts_user, django_session CASCADE;
+    TRUNCATE accounts_workspace, accounts_user, django_session, market_stream CASCADE;
     ALTER TABLE risk_ledgerentry ENABLE TRIGGER append_only;
     INSERT INTO risk_disclaimer SELECT * FROM first;
 """

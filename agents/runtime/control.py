@@ -13,6 +13,7 @@ from accounts.events import announce, enqueue
 from accounts.locks import trading_lock
 from agents.checks import checked_terms, syntax_problem
 from agents.models import Agent, AgentStatus, Run
+from agents.runtime.placement import starting_point, symbols_on, why_unfit
 from brokers.core.book import LONG
 from brokers.core.events import Fill
 from brokers.models import Book, BrokerAccount
@@ -89,10 +90,10 @@ def end_runs(runs: QuerySet[Run], ending: str, error_log: str = "") -> None:
     """Call it under the trading lock. An agent stops with its last run, and fails with any."""
     live = runs.filter(ended_at=None)
     agents = list(Agent.objects.filter(runs__in=live).distinct())
-    live.update(ended_at=Now(), ending=ending)
+    _end(live, ending)
     for agent in agents:
         if error_log:
-            agent.runs.filter(ended_at=None).update(ended_at=Now(), ending="Another run failed")
+            _end(agent.runs.filter(ended_at=None), "Another run failed")
             _set_status(agent, AgentStatus.ERROR, error_log)
         elif not agent.runs.filter(ended_at=None).exists():
             _set_status(agent, AgentStatus.STOPPED)
@@ -121,6 +122,12 @@ def halt_of(agent: Agent) -> str:
     return halt_covering(agent.workspace_id, agent.id, *account_ids)
 
 
+def _end(runs: QuerySet[Run], ending: str) -> None:
+    for ids in runs.exclude(awaits=None).values_list("workspace_id", "id", "epoch"):
+        enqueue("agents.tick", *ids)  # It finds the run ended, and closes its sandbox.
+    runs.update(ended_at=Now(), ending=ending)
+
+
 def _fetch(actor: Actor, agent_id: object) -> Agent:
     agent: Agent = Agent.objects.fetch(actor.workspace_id, agent_id)
     return agent
@@ -143,25 +150,21 @@ def _obstacle(agent: Agent, accounts: list[BrokerAccount]) -> str:
         return "The agent has no account. Choose one, or open a paper account."
     if problem := syntax_problem(agent.current_version.code):
         return f"The code does not parse. {problem}"
-    for account in accounts:
-        replay = account.replay
-        if account.bars_played >= replay.bars:
-            return f"{account} has played all of its bars. Open a new paper account."
-        if set(agent.symbols) - {replay.symbol} or agent.interval not in ("", replay.interval):
-            return (
-                f"{account} has only {replay.interval} bars of {replay.symbol}. "
-                "Change the agent's symbols or interval."
-            )
-    return ""
+    return next(filter(None, (why_unfit(agent, account) for account in accounts)), "")
 
 
 def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
-    costs = {"fee": account.fee, "slippage_bps": account.slippage_bps}
-    terms = checked_terms(costs | agent.settings)
+    symbols = symbols_on(agent, account)
+    defaults = {
+        "fee": account.fee,
+        "slippage_bps": account.slippage_bps,
+        "max_positions": len(symbols),
+    }
+    terms = checked_terms(defaults | agent.settings)
     capital = terms.capital if "capital" in agent.settings else None
     book = open_book(account, agent.id, agent.name, capital)
-    book.settings = terms.to_json()
-    book.save(update_fields=["settings"])
+    book.settings, book.symbols = terms.to_json(), symbols
+    book.save(update_fields=["settings", "symbols"])
     grant(actor, book, mandate_of(agent))
     _tell_of_positions(book)
     run = Run.objects.create(
@@ -171,15 +174,14 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
         book=book,
         context={
             "mode": "paper",
-            "symbol": account.replay.symbol,
-            "symbols": [account.replay.symbol],
+            "symbol": symbols[0],
+            "symbols": symbols,
             "initial_capital": float(book.capital),
             "fee_rate": float(terms.fee),
             "params": agent.params,
         },
-        first_bar=account.bars_played,
-        next_bar=max(0, account.bars_played - (agent.warmup_bars or 0)),
         due_at=Now(),
+        **starting_point(agent, account),
     )
     enqueue("agents.tick", agent.workspace_id, run.id, run.epoch)
 

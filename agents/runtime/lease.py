@@ -1,57 +1,80 @@
-"""One worker at a time ticks a run. Taking the lease raises the epoch, which shuts out the last."""
+"""One worker at a time ticks a run. Taking the lease raises the epoch, which shuts out the last.
+
+The statements are written out because every tick makes them, and building one costs the ORM
+several times what running it does.
+"""
 
 import time
-from datetime import timedelta
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models.functions import Now
+from django.db import connection
 
 from accounts.events import enqueue
 from accounts.tenancy import workspace_scope
 from agents.models import Run
 
-LENGTH = timedelta(seconds=10)
+LENGTH_SECONDS = 10
 # How long a wake-up may be overdue before the sweep sends another.
-GRACE = timedelta(seconds=3)
+_GRACE_SECONDS = 3
 _RENEW_SECONDS = 2
+_DUE = "due_at = statement_timestamp() + make_interval(secs => %s)"
 
 
 class LeaseLost(Exception):
     """Another worker took the run over, or it was killed."""
 
 
+class Rest(NamedTuple):
+    """Until the next tick. With `awaits`, the feed wakes the run, and this is a fallback."""
+
+    seconds: float
+    awaits: datetime | None = None
+
+
 class Lease:
-    """`due_at` is both the lease's end, by the database's clock, and when to wake the run again."""
+    """`due_at` is both the lease's end, by the database's clock, and when to wake the run again.
+
+    Except for `keep`, call these in the workspace's scope.
+    """
 
     def __init__(self, run: Run) -> None:
         self.run = run
         self._renewed = time.monotonic()
 
     @classmethod
-    def take(cls, workspace_id: UUID, run_id: UUID, epoch: int) -> "Lease | None":
+    def take(cls, run_id: UUID, epoch: int) -> "Lease | None":
         """A wake-up names the epoch that it is for, so of two copies only one is heeded."""
-        with workspace_scope(workspace_id):
-            run = Run.objects.filter(pk=run_id, ended_at=None)
-            if not run.filter(epoch=epoch).update(epoch=epoch + 1, due_at=Now() + LENGTH):
-                return None
-            return cls(run.select_related("version", "book").get())
+        taken = Run.objects.raw(
+            f"""UPDATE agents_run SET epoch = epoch + 1, awaits = NULL, {_DUE}
+            WHERE id = %s AND epoch = %s AND ended_at IS NULL
+            RETURNING id, workspace_id, agent_id, version_id, book_id, created_at, context, epoch,
+                calls, first_bar, next_bar, streams, places, warmup_bars, ended_at""",
+            [LENGTH_SECONDS, run_id, epoch],
+        )
+        return next(map(cls, taken), None)
 
-    def save(self, **fields: Any) -> None:
-        """Write to the run and renew the lease, in the caller's transaction."""
-        held = Run.objects.filter(pk=self.run.pk, epoch=self.run.epoch)
-        if not held.update(**{"due_at": Now() + LENGTH, **fields}):
-            raise LeaseLost
-        self._renewed = time.monotonic()
+    def save(self, seconds: float = LENGTH_SECONDS, **fields: Any) -> None:
+        """Write these columns of the run, and renew the lease."""
+        run = self.run
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"""UPDATE agents_run SET {_DUE}{"".join(f", {name} = %s" for name in fields)}
+                WHERE id = %s AND epoch = %s RETURNING ended_at""",
+                [seconds, *fields.values(), run.id, run.epoch],
+            )
+            if (row := cursor.fetchone()) is None:
+                raise LeaseLost
+        run.ended_at, self._renewed = row[0], time.monotonic()
 
     def keep(self) -> None:
         if time.monotonic() - self._renewed > _RENEW_SECONDS:
             with workspace_scope(self.run.workspace_id):
                 self.save()
 
-    def release(self, seconds: float, **fields: Any) -> None:
-        """Ask for the next tick after this many seconds."""
+    def release(self, rest: Rest, **fields: Any) -> None:
         run = self.run
-        with workspace_scope(run.workspace_id):
-            self.save(due_at=Now() + timedelta(seconds=seconds) + GRACE, **fields)
-            enqueue("agents.tick", run.workspace_id, run.id, run.epoch, after_seconds=seconds)
+        self.save(rest.seconds + _GRACE_SECONDS, awaits=rest.awaits, **fields)
+        if rest.awaits is None and run.ended_at is None:
+            enqueue("agents.tick", run.workspace_id, run.id, run.epoch, after_seconds=rest.seconds)

@@ -13,8 +13,10 @@ from django.db.models.functions import Now
 from agents.models import Agent, Run
 from brokers import books
 from brokers.models import Book, Fill
+from market.feeds.status import SymbolStatus, statuses
 from risk.core.goals import in_words, state_of
 from risk.core.watch import Watch
+from risk.monitor import stakes
 
 _OVERDUE = timedelta(seconds=15)
 _MAX_MARKERS = 2_000
@@ -26,6 +28,11 @@ class Standing:
     book: Book
     equity: Decimal
     goals: list[dict[str, Any]]
+    feeds: list[SymbolStatus]
+
+    @property
+    def has_quiet_feed(self) -> bool:
+        return any(status.condition == "quiet" for status in self.feeds)
 
     @property
     def pnl(self) -> Decimal:
@@ -34,7 +41,7 @@ class Standing:
 
 def standings(workspace_id: UUID, agents: Iterable[Agent]) -> dict[UUID, list[Standing]]:
     """In a fixed number of queries."""
-    found = defaultdict(list)
+    found, feeds = defaultdict(list), feeds_in_use(workspace_id)
     rows = Book.objects.within(workspace_id).filter(agent_id__in=[agent.id for agent in agents])
     rows = rows.select_related("guard", "account__replay").order_by("created_at")
     for book in rows.prefetch_related("positions", "account__quotes"):
@@ -43,14 +50,32 @@ def standings(workspace_id: UUID, agents: Iterable[Agent]) -> dict[UUID, list[St
             {**goal, "text": in_words(goal), "state": state_of(goal, figures)}
             for goal in book.guard.goals
         ]
-        found[book.agent_id].append(Standing(book, books.equity_of(book), goals))
+        found[book.agent_id].append(Standing(book, books.equity_of(book), goals, feeds[book.id]))
     return found
 
 
-def overdue_books(workspace_id: UUID) -> set[UUID]:
+def stalled_books(workspace_id: UUID) -> dict[str, set[UUID]]:
+    feeds = feeds_in_use(workspace_id)
+    quiet = {book for book in feeds if any(each.condition == "quiet" for each in feeds[book])}
+    return {"overdue": _overdue_books(workspace_id), "quiet": quiet}
+
+
+def _overdue_books(workspace_id: UUID) -> set[UUID]:
     """Those whose run no worker has ticked in time."""
     late = Run.objects.within(workspace_id).filter(ended_at=None, due_at__lt=Now() - _OVERDUE)
     return set(late.values_list("book_id", flat=True))
+
+
+def feeds_in_use(workspace_id: UUID) -> dict[UUID, list[SymbolStatus]]:
+    """By book: the symbols that it runs on, holds or has ordered. Nobody fetches the others."""
+    running = Run.objects.within(workspace_id).filter(ended_at=None).exclude(streams=[])
+    rows = running.values_list("book_id", "book__account__feed", "book__symbols")
+    used = {(book_id, feed, symbol) for book_id, feed, symbols in rows for symbol in symbols}
+    used |= {(stake.book_id, stake.feed, stake.symbol) for stake in stakes(workspace_id)}
+    known, found = statuses({(feed, symbol) for _, feed, symbol in used}), defaultdict(list)
+    for book_id, feed, symbol in sorted(used):
+        found[book_id].append(known[feed, symbol])
+    return found
 
 
 def equity_history(book: Book) -> dict[str, Any]:

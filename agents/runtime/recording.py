@@ -1,15 +1,25 @@
-"""Stores what a run's agent was fed and answered. Call it under the trading lock."""
+"""Stores what a run's agent was fed and answered, and hands its signals to the gate."""
 
+import json
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from agents.models import Call
-from agents.runtime.lease import Lease
+from django.db import connection
+
+from agents.models import Run
+from agents.runtime.lease import Lease, Rest
 from agents.runtime.warm import signal_json
 from agents.sandbox.session import AgentBar
 from brokers.core.intents import Intent
 from risk.admission import propose
 from risk.models import Decision
+
+_STORE_CALLS = """
+    INSERT INTO agents_call (workspace_id, run_id, number, bar, callbacks, signal)
+    SELECT %s, %s, %s + place - 1, call -> 0, call -> 1, call -> 2
+    FROM jsonb_array_elements(%s) WITH ORDINALITY AS calls (call, place)
+"""
 
 
 class Exchange(NamedTuple):
@@ -22,31 +32,28 @@ class Exchange(NamedTuple):
         return self.intent is None or (self.intent.changes_nothing and not self.intent.reason)
 
 
-def record(lease: Lease, exchanges: Sequence[Exchange], bars_in_all: int) -> Decision | None:
-    """All but the last are plain holds. Its signal goes to the gate, unless it only warmed up."""
-    run = lease.run
-    calls = [
-        Call(
-            workspace_id=run.workspace_id,
-            run=run,
-            number=number,
-            bar=bar,
-            callbacks=callbacks,
-            signal=signal_json(intent),
-        )
-        for number, (bar, callbacks, intent) in enumerate(exchanges, run.calls)
-    ]
-    run.calls += len(calls)
-    run.next_bar += len(calls)
-    lease.save(calls=run.calls, next_bar=run.next_bar)
-    Call.objects.bulk_create(calls)
-    last = exchanges[-1]
-    if last.intent is None or last.is_plain_hold or run.next_bar <= run.first_bar:
-        return None
+def record(
+    lease: Lease, exchanges: Sequence[Exchange], rest: Rest | None = None, **fields: Any
+) -> None:
+    """With the run's place, in the caller's transaction. With `rest`, the lease is given up."""
+    run, first = lease.run, lease.run.calls
+    run.calls += len(exchanges)
+    fields |= {"calls": run.calls, "next_bar": run.next_bar, "places": json.dumps(run.places)}
+    lease.release(rest, **fields) if rest else lease.save(**fields)
+    if exchanges:
+        calls = [(bar, callbacks, signal_json(intent)) for bar, callbacks, intent in exchanges]
+        with connection.cursor() as cursor:
+            cursor.execute(_STORE_CALLS, [run.workspace_id, run.id, first, json.dumps(calls)])
+
+
+def submit(run: Run, exchange: Exchange, too_late: str = "") -> Decision:
+    """Call it under the trading lock."""
+    assert exchange.intent is not None
     return propose(
         run.book,
-        last.bar.symbol,
-        last.intent,
-        evidence=[{"bar": last.bar._asdict(), "version": run.version.number}],
-        too_late="The data ended before it could fill" if run.next_bar == bars_in_all else "",
+        exchange.bar.symbol,
+        exchange.intent,
+        time=datetime.fromisoformat(exchange.bar.timestamp),
+        evidence=[{"bar": exchange.bar._asdict(), "version": run.version.number}],
+        too_late=too_late,
     )

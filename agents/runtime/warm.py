@@ -18,8 +18,10 @@ from risk.decisions import intent_json
 
 # The limit on a whole backtest would also end a long-lived process.
 _A_CENTURY = 100 * 365 * 86_400
-_IDLE_SECONDS = 3_600
+# Longer than a long weekend, since a daily agent is idle between bars.
+_IDLE_SECONDS = 5 * 86_400
 _CALLS_PER_READ = 1_000
+KEPT_OUTPUT = 20_000
 
 _idle: dict[UUID, "WarmAgent"] = {}
 _idle_lock = threading.Lock()
@@ -33,6 +35,7 @@ class WarmAgent:
         limits = replace(Limits.from_environment(), run_seconds=_A_CENTURY)
         self.session = AgentSession(limits, lambda: self.while_waiting())
         self.started = False
+        self._output_size = 0
 
     def feed(self, bar: AgentBar, callbacks: list[Any]) -> Intent | None:
         self.calls += 1
@@ -41,10 +44,21 @@ class WarmAgent:
             raise answer.error.at(f"At the {bar.symbol} bar of {bar.timestamp}")
         return answer.intents[0][1] if answer.intents else None
 
+    @property
+    def output(self) -> str:
+        return self.session.output[-KEPT_OUTPUT:]
+
+    def has_printed(self) -> bool:
+        """Since this was last asked."""
+        before, self._output_size = self._output_size, self.session.output_size
+        return before != self._output_size
+
     def catch_up(self, run: Run) -> None:
         """Feed it the calls that it lacks. Their orders were placed long ago, and are not again."""
         if not self.started:
-            self.session.start(run.version.code, run.context)
+            with workspace_scope(run.workspace_id):
+                code = run.version.code
+            self.session.start(code, run.context)
             self.started = True
         while self.calls < run.calls:
             with workspace_scope(run.workspace_id):
@@ -84,9 +98,10 @@ def warm_agent(run: Run, while_waiting: Callable[[], None]) -> Iterator[WarmAgen
         warm.session.close()
         raise
     warm.last_used = time.monotonic()
-    discard(run.id)
     with _idle_lock:
-        _idle[run.id] = warm
+        other, _idle[run.id] = _idle.get(run.id), warm
+    if other:
+        other.session.close()
 
 
 def discard(run_id: UUID) -> None:

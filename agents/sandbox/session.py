@@ -73,6 +73,10 @@ class AgentSession:
         return self._guest.output.text()
 
     @property
+    def output_size(self) -> int:
+        return self._guest.output.size
+
+    @property
     def pid(self) -> int:
         return self._guest.pid
 

@@ -2,9 +2,9 @@
 
 import math
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from brokers.core.book import LONG, Position
+from brokers.core.book import LONG
 from brokers.core.money import ONE, to_decimal
 
 _BASIS_POINT = Decimal("0.0001")
@@ -18,6 +18,17 @@ class Bar(NamedTuple):
     close: float
 
 
+class Guarded(Protocol):
+    """A position, wherever it is kept."""
+
+    @property
+    def direction(self) -> int: ...
+    @property
+    def stop_loss(self) -> Decimal | None: ...
+    @property
+    def take_profit(self) -> Decimal | None: ...
+
+
 class LevelExit(NamedTuple):
     price: Decimal
     reason: str
@@ -28,7 +39,7 @@ def slipped(price: Decimal, direction: int, slippage_bps: Decimal) -> Decimal:
     return price * (ONE + direction * slippage_bps * _BASIS_POINT)
 
 
-def level_bounds(position: Position) -> tuple[float, float]:
+def level_bounds(position: Guarded) -> tuple[float, float]:
     """The prices strictly between which neither the stop nor the target is touched."""
     below, above = position.stop_loss, position.take_profit
     if position.direction != LONG:
@@ -36,7 +47,12 @@ def level_bounds(position: Position) -> tuple[float, float]:
     return -math.inf if below is None else float(below), math.inf if above is None else float(above)
 
 
-def level_exit(position: Position, bar: Bar, slippage_bps: Decimal) -> LevelExit | None:
+def touches_a_level(position: Guarded, bar: Bar) -> bool:
+    below, above = level_bounds(position)
+    return min(bar.low, bar.open) <= below or max(bar.high, bar.open) >= above
+
+
+def level_exit(position: Guarded, bar: Bar, slippage_bps: Decimal) -> LevelExit | None:
     """Where this bar closes the position by its stop or its target, if it does.
 
     The open comes first, as the one price whose place in the bar is known. When both levels

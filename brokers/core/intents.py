@@ -34,6 +34,9 @@ class Intent(NamedTuple):
     take_profit: Decimal | None = None
     exit_reason: str = ""
     reason: str = ""
+    # An entry that rests as a limit or stop order. No signal of `on_bar` has these.
+    kind: str = ""
+    price: Decimal | None = None
 
     @property
     def changes_nothing(self) -> bool:

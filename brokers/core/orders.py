@@ -8,6 +8,8 @@ from brokers.core.terms import Terms
 
 
 class Status(StrEnum):
+    # For the market to open, where the gate judges it again.
+    WAITING = "waiting"
     QUEUED = "queued"
     SENDING = "sending"
     UNKNOWN = "unknown"
@@ -18,11 +20,14 @@ class Status(StrEnum):
     VOIDED = "voided"
 
 
-OPEN = (Status.QUEUED, Status.SENDING, Status.UNKNOWN, Status.WORKING)
+KINDS = ("market", "limit", "stop")
+UNSENT = (Status.WAITING, Status.QUEUED)
+OPEN = (*UNSENT, Status.SENDING, Status.UNKNOWN, Status.WORKING)
 _AT_THE_BROKER = {Status.WORKING, Status.FILLED, Status.CANCELLED, Status.REJECTED}
 
 # Nothing leads back to QUEUED or SENDING, so no order can be sent twice.
 TRANSITIONS: dict[str, set[Status]] = {
+    Status.WAITING: {Status.QUEUED, Status.VOIDED},
     Status.QUEUED: {Status.SENDING, Status.VOIDED},
     Status.SENDING: {Status.UNKNOWN, *_AT_THE_BROKER},
     Status.UNKNOWN: _AT_THE_BROKER,
@@ -52,7 +57,7 @@ class OrderRequest(NamedTuple):
     price: Decimal | None = None
     stop_loss: Decimal | None = None
     take_profit: Decimal | None = None
-    # On the simulator: fill at the latest close, without waiting for the next bar.
+    # On the simulator: fill at the latest close, if that is current, and not at the next open.
     at_once: bool = False
 
 

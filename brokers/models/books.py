@@ -1,8 +1,12 @@
+from datetime import datetime
+
 from django.db import models
+from django.utils import timezone
 
 from accounts.models import Record, TenantModel
 from brokers.core.terms import Terms
 from brokers.fields import Exact
+from market.feeds.sources import SOURCES
 from market.models import Dataset
 
 
@@ -14,11 +18,13 @@ class BrokerAccount(Record):
     slippage_bps = Exact()
     last_execution = models.CharField(max_length=100, blank=True)
 
-    replay = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
-    bars_per_second = models.FloatField()
+    # Its prices are a feed's current ones, or else a replay of a dataset.
+    feed = models.CharField(max_length=20, blank=True)
+    currency = models.CharField(max_length=10, blank=True)
+    replay = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
+    bars_per_second = models.FloatField(default=0)
     bars_played = models.PositiveIntegerField(default=0)
-    # The start of the latest bar played, which is "now" for everything on this account.
-    clock = models.DateTimeField()
+    played_to = models.DateTimeField(default=timezone.now)
     next_bar_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -27,8 +33,19 @@ class BrokerAccount(Record):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def clock(self) -> datetime:
+        """The time on this account: this minute, or the start of the replay's latest bar."""
+        return timezone.now().replace(second=0, microsecond=0) if self.feed else self.played_to
+
+    @property
+    def feed_label(self) -> str:
+        return SOURCES[self.feed].label if self.feed else ""
+
 
 class Quote(TenantModel):
+    """The close of the latest bar that the account has played, and that bar's start."""
+
     account = models.ForeignKey(BrokerAccount, models.CASCADE, related_name="quotes")
     symbol = models.CharField(max_length=40)
     price = Exact()
@@ -48,6 +65,8 @@ class Book(Record):
     capital = Exact()
     cash = Exact()
     settings = models.JSONField()
+    # Those of its latest run.
+    symbols = models.JSONField(default=list)
     # A closed book's cash has gone back to the account.
     closed = models.BooleanField(default=False)
 

@@ -1,6 +1,7 @@
 from django.db import models
 
 from accounts.models import Record, TenantModel
+from brokers.core.intents import ENTRIES
 from brokers.core.orders import OPEN, OrderRequest, Status, side_of
 from brokers.fields import Exact
 from brokers.models.books import Book, BrokerAccount
@@ -32,7 +33,9 @@ class Order(Record):
     take_profit = Exact(null=True)
     at_once = models.BooleanField(default=False)
     reason = models.TextField(blank=True)
-    # By the account's clock.
+    # The price at which the gate judged it.
+    quoted = Exact(null=True)
+    # By the account's clock. For an order that waits for the market to open, it is that time.
     time = models.DateTimeField()
 
     status = models.CharField(max_length=10, choices=[(each.value, each.value) for each in Status])
@@ -47,7 +50,7 @@ class Order(Record):
             models.Index(
                 "account",
                 name="open_orders",
-                condition=models.Q(status__in=["queued", "sending", "unknown", "working"]),
+                condition=models.Q(status__in=[status.value for status in OPEN]),
             ),
         ]
 
@@ -58,6 +61,10 @@ class Order(Record):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def is_entry(self) -> bool:
+        return self.action in ENTRIES
 
     def as_request(self) -> OrderRequest:
         return OrderRequest(

@@ -26,6 +26,8 @@ class PaperOrder(_AtPaperBroker):
     price = Exact(null=True)
     stop_loss = Exact(null=True)
     take_profit = Exact(null=True)
+    # By the wall clock, on a feed. Bars from before it, which may still arrive, do not fill it.
+    placed = models.BigIntegerField(null=True)
     status = models.CharField(max_length=10)
     cause = models.TextField(blank=True)
 

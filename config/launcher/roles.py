@@ -18,6 +18,7 @@ def application_programs(home: Home, port: int, env: Mapping[str, str]) -> list[
         # Threads, so that every tick of a run reaches the process that holds its sandbox.
         "ticks": _worker("ticks", pool="threads", concurrency=16),
         "orders": _worker("orders", pool="threads", concurrency=4),
+        "feeds": _worker("feeds", pool="threads", concurrency=8),
         "housekeeping": _worker("housekeeping", pool="threads", concurrency=4),
         "beat": _celery("beat", f"--schedule={home.folder('beat') / 'schedule'}"),
     }
@@ -49,7 +50,8 @@ def _worker(queue: str, *, pool: str, concurrency: int) -> list[str]:
         f"--hostname={queue}@%h",
         f"--pool={pool}",
         f"--concurrency={concurrency}",
-        "--prefetch-multiplier=1",
+        # A thread pool that has reached its prefetch limit stalls until its next timer.
+        f"--prefetch-multiplier={0 if pool == 'threads' else 1}",
         "--without-gossip",
         "--without-mingle",
     )

@@ -1,13 +1,12 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 
 from agents.models import Agent
-from brokers.actions import DEFAULT_BARS_PER_SECOND
 from brokers.models import BrokerAccount
-from frontend.forms.backtests import PercentField, dataset_label
-from market.models import Dataset
+from frontend.forms.backtests import dataset_label
+from market.feeds.calendars import INTERVALS
 from risk.core.envelope import FIELDS
 from risk.core.goals import METRICS, bound_of
 
@@ -16,22 +15,6 @@ _AUTONOMIES = [
     ("approval", "Approval: each order waits for a person to approve it"),
     ("full_auto", "Full auto: it trades unattended. Needs all six limits and the risk disclaimer."),
 ]
-
-
-class PaperAccountForm(forms.Form):
-    name = forms.CharField(max_length=100, initial="Paper")
-    dataset = forms.ChoiceField(
-        label="Prices to replay", help_text="Played from the first bar, while an agent runs on it."
-    )
-    bars_per_second = forms.FloatField(initial=DEFAULT_BARS_PER_SECOND)
-    cash = forms.FloatField(initial=10_000)
-    fee = PercentField(label="Fee (%)", initial=0.1, min_value=0, max_value=99)
-    slippage_bps = forms.FloatField(label="Slippage (bps)", initial=5)
-
-    def __init__(self, datasets: Iterable[Dataset], *args: Any) -> None:
-        super().__init__(*args)
-        choices = [(dataset.id, dataset_label(dataset)) for dataset in datasets]
-        self.fields["dataset"].choices = choices  # type: ignore[attr-defined]
 
 
 class EnvelopeForm(forms.Form):
@@ -83,12 +66,16 @@ class MandateForm(forms.Form):
         required=False,
         help_text="Set aside when it first starts on an account. Empty takes all unallocated cash.",
     )
+    symbols = forms.CharField(
+        required=False, help_text="For current prices, such as BTC/USDT, ETH/USDT or IBM."
+    )
+    interval = forms.ChoiceField(label="Bars", required=False)
     warmup_bars = forms.IntegerField(
         label="Warm-up bars",
         required=False,
         min_value=0,
         max_value=100_000,
-        help_text="Bars already played that a new run is fed first, with its signals discarded.",
+        help_text="Past bars that a new run sees first. Empty is 500, or none on a replay.",
     )
 
     def __init__(self, agent: Agent, accounts: list[BrokerAccount], data: Any) -> None:
@@ -97,11 +84,17 @@ class MandateForm(forms.Form):
             "accounts": chosen or [account.id for account in accounts[-1:]],
             "autonomy": agent.autonomy,
             "capital": agent.settings.get("capital"),
+            "symbols": ", ".join(agent.symbols),
+            "interval": agent.interval,
             "warmup_bars": agent.warmup_bars,
         }
         super().__init__(data, initial=initial)
-        choices = [(each.id, f"{each.name}: {dataset_label(each.replay)}") for each in accounts]
-        self.fields["accounts"].choices = choices  # type: ignore[attr-defined]
+        self.fields["accounts"].choices = account_choices(accounts)  # type: ignore[attr-defined]
+        intervals = [(each, each) for each in dict.fromkeys([*INTERVALS, agent.interval]) if each]
+        self.fields["interval"].choices = [("", "1m, or the replay's"), *intervals]  # type: ignore[attr-defined]
+
+    def clean_symbols(self) -> list[str]:
+        return _items(self.cleaned_data["symbols"])
 
 
 class GoalForm(forms.Form):
@@ -133,8 +126,11 @@ class BaseGoalsForm(forms.BaseFormSet):
 GoalsForm: Any = forms.formset_factory(GoalForm, BaseGoalsForm, extra=1, max_num=20)
 
 
-class NumberForm(forms.Form):
-    number = forms.DecimalField(required=False, max_digits=40)
+def account_choices(accounts: list[BrokerAccount]) -> list[tuple[Any, str]]:
+    return [
+        (each.id, f"{each.name}: {dataset_label(each.replay) if each.replay else each.feed_label}")
+        for each in accounts
+    ]
 
 
 def _items(text: str) -> list[str]:

@@ -7,10 +7,11 @@ from django.shortcuts import redirect
 from accounts.access import Actor, Permission
 from accounts.errors import Invalid
 from agents.models import Agent
+from agents.runtime.overview import feeds_in_use
 from brokers import books
 from brokers.actions import accounts_of, create_paper_account
 from brokers.models import BrokerAccount, Position
-from frontend.forms.trading import NumberForm, PaperAccountForm
+from frontend.forms.broker_accounts import EntryForm, NumberForm, PaperAccountForm
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from market.actions import datasets_of
 from risk import manual
@@ -31,7 +32,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = PaperAccountForm(datasets_of(actor), submitted(request))
     if form.is_valid():
         with refusals_shown_in(form):
-            account = create_paper_account(actor, **form.cleaned_data)
+            account = create_paper_account(actor, **form.arguments)
             if agent_id := request.GET.get("agent"):
                 return redirect("mandate", Agent.objects.fetch(actor.workspace_id, agent_id).id)
             return redirect("account", account.id)
@@ -42,6 +43,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 def account(request: HttpRequest, actor: Actor, account_id: UUID) -> HttpResponse:
     found = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
     orders = found.orders.exclude(action="hold").select_related("book").prefetch_related("fills")
+    own, feeds = list(found.books.filter(closed=False)), feeds_in_use(actor.workspace_id)
     return show(
         request,
         "trading/account",
@@ -49,12 +51,25 @@ def account(request: HttpRequest, actor: Actor, account_id: UUID) -> HttpRespons
         equity=books.account_equity(found),
         unallocated=books.unallocated_cash(found),
         quotes=found.quotes.all(),
-        books=[(book, books.equity_of(book)) for book in found.books.filter(closed=False)],
+        feeds=sorted({status for book in own for status in feeds[book.id]}),
+        books=[(book, books.equity_of(book)) for book in own],
         positions=Position.objects.filter(book__account=found).select_related("book"),
         halt=halt_covering(actor.workspace_id, found.id),
         killed=Halt.objects.filter(target=found.id).exists(),
         page=page_of(request, orders.order_by("-created_at"), 25),
     )
+
+
+@page("GET", "POST")
+def new_entry(request: HttpRequest, actor: Actor, account_id: UUID) -> HttpResponse:
+    found = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
+    actor.require(Permission.TRADE)
+    form = EntryForm(list(found.books.filter(closed=False)), submitted(request))
+    if form.is_valid():
+        with refusals_shown_in(form):
+            manual.place_entry(actor, found.id, **form.cleaned_data)
+            return redirect("account", found.id)
+    return show(request, "trading/new_entry", account=found, form=form)
 
 
 @page("POST", to_change=Permission.HALT)
@@ -75,6 +90,13 @@ def move_stop(request: HttpRequest, actor: Actor, position_id: UUID) -> HttpResp
 def cancel_order(request: HttpRequest, actor: Actor, order_id: UUID) -> HttpResponse:
     with back(request, "accounts") as response:
         manual.cancel_order(actor, order_id)
+    return response
+
+
+@page("POST", to_change=Permission.HALT)
+def resolve_order(request: HttpRequest, actor: Actor, order_id: UUID) -> HttpResponse:
+    with back(request, "accounts") as response:
+        manual.resolve_order(actor, order_id)
     return response
 
 

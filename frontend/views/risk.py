@@ -7,8 +7,9 @@ from django.shortcuts import redirect
 
 from accounts.access import Actor, Permission
 from agents.runtime import limit_changes
-from agents.runtime.overview import overdue_books
-from frontend.forms.trading import EnvelopeForm, NumberForm
+from agents.runtime.overview import stalled_books
+from frontend.forms.broker_accounts import NumberForm
+from frontend.forms.trading import EnvelopeForm
 from frontend.spreadsheets import csv_download
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from risk import consent, halts, second_person
@@ -27,7 +28,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         request,
         "trading/risk",
         risks=book_risks(workspace_id),
-        overdue=overdue_books(workspace_id),
+        stalled=stalled_books(workspace_id),
         halt=halt_covering(workspace_id),
         killed=Halt.objects.filter(target=workspace_id).exists(),
         second_person=second_person.is_required(workspace_id),

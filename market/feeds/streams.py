@@ -38,6 +38,13 @@ def follow(source: str, wanted: Iterable[tuple[str, str, int]]) -> dict[tuple[st
     return ids
 
 
+def latest_bar(source: str, symbol: str) -> StreamBar | None:
+    minutes = StreamBar.objects.filter(
+        stream__source=source, stream__symbol=symbol, stream__interval="1m"
+    )
+    return minutes.filter(end=F("stream__closed_through")).first()
+
+
 def due_streams(among: Collection[int]) -> QuerySet[Stream]:
     now = timezone.now()
     due = Q(due_at__lte=now) | Q(asked__gt=F("answered"), error="")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
-from brokers.core.money import ZERO
+from brokers.core.money import ONE, ZERO
 from brokers.core.terms import InvalidSetting
 
 COUNTED_LIMITS = ("max_consecutive_losses", "max_orders_per_hour")
@@ -76,7 +76,12 @@ def loss_breaches(envelope: Envelope, usage: Usage) -> dict[str, str]:
 
 
 def entry_breaches(
-    envelope: Envelope, usage: Usage, symbol: str, quantity: Decimal, notional: Decimal
+    envelope: Envelope,
+    usage: Usage,
+    symbol: str,
+    quantity: Decimal,
+    notional: Decimal,
+    lot_size: Decimal = ONE,
 ) -> dict[str, str]:
     """Each limit that this entry would break, by its field name, with the figures."""
     breaches = loss_breaches(envelope, usage)
@@ -90,7 +95,7 @@ def entry_breaches(
         ("max_open_exposure", exposure),
         ("max_leverage", leverage),
         ("max_orders_per_hour", usage.orders_last_hour + 1),
-        ("max_quantity", usage.symbol_quantity + quantity),
+        ("max_quantity", (usage.symbol_quantity + quantity) / lot_size),
     ):
         limit = _limit(limits, name)
         if limit is not None and after > limit:

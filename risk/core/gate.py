@@ -5,9 +5,11 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from brokers.core.intents import ENTRIES
+from brokers.core.money import ONE
 from risk.core.envelope import Envelope, Usage, entry_breaches, missing_limits
 
 AUTONOMIES = ("advisory", "approval", "full_auto")
+_AMOUNTS = ("quantity", "notional", "lot_size")
 
 
 class Verdict(StrEnum):
@@ -55,13 +57,14 @@ class Case(NamedTuple):
     breaker: str = ""
     consented: bool = False
     unknown: str = ""
+    lot_size: Decimal = ONE
 
     def to_json(self) -> dict[str, Any]:
         checks = [
             [whose, envelope, {name: str(value) for name, value in usage._asdict().items()}]
             for whose, envelope, usage in self.checks
         ]
-        amounts = {"quantity": str(self.quantity), "notional": str(self.notional)}
+        amounts = {name: str(getattr(self, name)) for name in _AMOUNTS}
         return self._asdict() | amounts | {"checks": checks}
 
     @classmethod
@@ -70,7 +73,7 @@ class Case(NamedTuple):
             Check(whose, envelope, Usage(**{name: Decimal(text) for name, text in usage.items()}))
             for whose, envelope, usage in data["checks"]
         )
-        amounts = {name: Decimal(data[name]) for name in ("quantity", "notional")}
+        amounts = {name: Decimal(data[name]) for name in _AMOUNTS if name in data}
         values: dict[str, Any] = {**data, **amounts, "checks": checks}
         return cls(**values)
 
@@ -105,7 +108,9 @@ def _on_risk(case: Case) -> Ruling:
         return Ruling(Verdict.REFUSED, case.unknown)
     breaches: dict[str, str] = {}
     for whose, envelope, usage in case.checks if case.action in ENTRIES else ():
-        found = entry_breaches(envelope, usage, case.symbol, case.quantity, case.notional)
+        found = entry_breaches(
+            envelope, usage, case.symbol, case.quantity, case.notional, case.lot_size
+        )
         for name, figures in found.items():
             breaches.setdefault(name, f"{name} ({whose}): {figures}")
     return (

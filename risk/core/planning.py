@@ -1,7 +1,8 @@
 """Sizes an intent into the order that the gate will judge."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from decimal import Decimal
+from types import MappingProxyType
 from typing import NamedTuple
 
 from brokers.core.book import LONG, Book, Position
@@ -29,16 +30,18 @@ def plan_order(
     marks: Mapping[str, Decimal],
     terms: Terms,
     *,
-    symbol_count: int = 1,
-    being_entered: Collection[str] = (),
+    being_entered: Mapping[str, Decimal] = MappingProxyType({}),
     being_exited: Decimal = ZERO,
 ) -> Plan:
-    """`being_entered` and `being_exited` are what the book's open orders already do."""
+    """The book's open orders already spend `being_entered`, by symbol, and close `being_exited`."""
     held = book.positions.get(symbol)
     if intent.action in ENTRIES:
         if held or symbol in being_entered:
             return Plan(idle="already_in_position")
-        return _entry(intent, book, marks, marks[symbol], terms, symbol_count)
+        if len(book.positions) + len(being_entered) >= (terms.max_positions or 1):
+            return Plan(idle="max_positions")
+        price = max(marks[symbol], intent.price or ZERO)
+        return _entry(intent, book, marks, price, terms, sum(being_entered.values(), ZERO))
     if intent.action == "hold":
         if intent.changes_nothing:
             return Plan(idle="hold")
@@ -59,14 +62,15 @@ def _entry(
     marks: Mapping[str, Decimal],
     price: Decimal,
     terms: Terms,
-    symbol_count: int,
+    spoken_for: Decimal,
 ) -> Plan:
+    free = free_capital(book, marks) - spoken_for
     if terms.sizing == "signal" and intent.quantity is not None:
         quantity = floor_to_step(intent.quantity, terms.quantity_step)
         if not quantity:
             return Plan(idle="zero_quantity")
-        return Plan(quantity, quantity * price, free_capital(book, marks), adds_risk=True)
-    amount = entry_amount(book, marks, terms.size, terms.max_positions or symbol_count)
+        return Plan(quantity, quantity * price, free, adds_risk=True)
+    amount = min(entry_amount(book, marks, terms.size, terms.max_positions or 1), free * terms.size)
     if amount <= 0:
         return Plan(idle="insufficient_capital")
     return Plan(amount / price, amount, amount, by_amount=True, adds_risk=True)

@@ -49,7 +49,9 @@ class Watch:
         """A day starts at the equity of the last mark before it, so a gap counts as its loss."""
         if self.day and today.toordinal() > self.day:
             self._end_day(today)
-        self.first_day, self.day = self.first_day or today.toordinal(), today.toordinal()
+        # One symbol's bars can arrive after another's later ones.
+        self.day = max(self.day, today.toordinal())
+        self.first_day = self.first_day or self.day
         self.equity = equity
         self.peak = max(self.peak, equity)
         if self.peak > 0:

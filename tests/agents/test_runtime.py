@@ -1,4 +1,3 @@
-import pkgutil
 import random
 
 import pytest
@@ -11,6 +10,7 @@ from agents.runtime.lease import Lease
 from agents.runtime.overview import equity_history
 from agents.starters import STARTERS
 from market.samples import SAMPLES
+from tests.crashes import killed_after
 from tests.prices import bars, random_signal, random_walk
 from tests.trading import WIDE, Trader, open_account
 
@@ -72,14 +72,10 @@ def test_a_ruined_short_is_liquidated_as_in_a_backtest(owner):
     assert paper == tested
 
 
-class WorkerKilled(BaseException):
-    pass
-
-
 @pytest.mark.parametrize(
     "step",
     [
-        "agents.runtime.tick.play_next_bar",
+        "agents.runtime.replay_tick.play_next_bar",
         "risk.replay.reconcile",
         "agents.runtime.warm.WarmAgent.feed",
         "agents.runtime.recording.propose",
@@ -89,21 +85,9 @@ class WorkerKilled(BaseException):
         "agents.runtime.lease.Lease.release",
     ],
 )
-def test_a_crash_just_after_any_step_repeats_no_order_and_loses_no_state(owner, monkeypatch, step):
+def test_a_kill_just_after_any_step_repeats_no_order_and_loses_no_state(owner, step):
     trader = Trader(owner, series=bars(*range(100, 107)), code=COUNTER).start(2)
-    original = pkgutil.resolve_name(step)
-
-    def then_die(*arguments, **options):
-        original(*arguments, **options)
-        raise WorkerKilled
-
-    with monkeypatch.context() as patch:
-        patch.setattr(step, then_die)
-        with pytest.raises(WorkerKilled):
-            trader.play()
-    for run_id in list(warm._idle):
-        warm.discard(run_id)
-
+    killed_after(step, trader.play)
     trader.play_to_the_end()
     assert trader.list("decisions", "reasoning") == list("1234567")
     assert trader.list("fills", "price") == [101, 102, 103, 104, 105, 106]
@@ -161,8 +145,8 @@ def test_a_worker_that_lost_its_lease_records_nothing(owner, monkeypatch):
     def overtaken(self, *arguments):
         with owner.scope():
             run = Run.objects.get()
-        assert Lease.take(owner.workspace_id, run.id, run.epoch)
-        assert not Lease.take(owner.workspace_id, run.id, run.epoch)
+            assert Lease.take(run.id, run.epoch)
+            assert not Lease.take(run.id, run.epoch)
         return feed(self, *arguments)
 
     with monkeypatch.context() as patch:

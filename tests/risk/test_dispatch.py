@@ -1,6 +1,7 @@
 """A broker that, unlike the paper one, can fail between receiving an order and replying."""
 
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 
@@ -85,3 +86,23 @@ def test_a_fill_that_is_reported_twice_counts_once(owner, remote, monkeypatch):
     monkeypatch.setattr(remote, "executions", lambda self, after: PaperBroker.executions(self, ""))
     reconcile(trader.book.account, remote(trader.book.account))
     assert trader.list("positions", "quantity") == [95]
+
+
+def test_a_person_resolves_an_unknown_order_and_a_late_fill_still_counts(owner, remote):
+    trader = Trader(owner).start(1)
+    remote.failure, remote.look_up_lags = TimeoutError, True
+    propose(trader.book, "X", Intent("buy"))
+    send(trader)
+    resolve = f"/api/orders/{trader.list('orders', 'id')[0]}/resolve"
+    assert [owner.post(resolve).status_code for _ in range(2)] == [204, 409]
+    assert trader.list("orders", "status") == ["cancelled"]
+    assert trader.play().list("positions", "quantity") == [95]
+    trader.verify()
+
+
+def test_a_quantity_limit_is_in_lots_where_the_broker_trades_lots(owner, remote):
+    remote.lot_size = lambda self, symbol: Decimal(10)
+    trader = Trader(owner, sizing="signal", limits={"max_quantity": {"X": 2}}).start(1)
+    verdicts = [propose(trader.book, "X", Intent("buy", Decimal(n))).verdict for n in (21, 20)]
+    assert verdicts == ["refused", "cleared"]
+    trader.verify()

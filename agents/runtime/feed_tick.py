@@ -1,0 +1,121 @@
+"""A tick on current prices. It feeds the bars that have closed since the last: usually one."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from accounts.events import enqueue
+from accounts.locks import trading_lock
+from accounts.tenancy import workspace_scope
+from agents.runtime.lease import Lease, Rest
+from agents.runtime.observation import Observation, Step
+from agents.runtime.recording import Exchange, record, submit
+from agents.runtime.warm import WarmAgent
+from brokers.core.intents import ENTRIES
+from market.core.times import from_datetime, to_datetime
+from market.feeds.condition import is_stale
+from market.feeds.sources import SOURCES, UnknownSymbol
+from risk.live import catch_up
+from risk.models import Notice
+
+_POLL_SECONDS = 1
+# The sweep wakes a run this long after its bar was due, in case the feed's wake-up was lost.
+_FALLBACK_SECONDS = 20
+
+
+class FeedTick:
+    """Make it in the workspace's scope, and call `work` outside any."""
+
+    def __init__(self, lease: Lease) -> None:
+        self._lease, self._run = lease, lease.run
+        self._seen = Observation(self._run)
+        self._calendar = SOURCES[self._seen.streams[0].source].calendar
+        self._unrecorded: list[Exchange] = []
+        self._untold: list[Notice] = []
+        self._told: list[int] = []
+
+    def work(self, agent: WarmAgent) -> None:
+        run, seen = self._run, self._seen
+        if not run.calls and seen.why_unknown:
+            raise UnknownSymbol(f"{seen.why_unknown}.")
+        if seen.may_have_news:
+            with trading_lock(run.workspace_id):
+                self._catch_the_account_up()
+        for step in seen.steps:
+            exchanges = self._feed(agent, step)
+            signals = [each for each in exchanges.items() if not each[1].is_plain_hold]
+            if signals and step.end > run.created_at:
+                self._propose(step, signals)
+        with workspace_scope(run.workspace_id):
+            self._record(self._rest(), **{"output": agent.output} if agent.has_printed() else {})
+
+    def _catch_the_account_up(self) -> None:
+        catch_up(self._run.book.account, self._run.context["symbols"])
+        self._untold = list(self._run.book.notices.order_by("id"))
+
+    def _feed(self, agent: WarmAgent, step: Step) -> dict[int, Exchange]:
+        news = self._news_by(step.end) if step.end > self._run.created_at else []
+        callbacks = [(notice.method, notice.argument) for notice in news]
+        self._told += [notice.pk for notice in news]
+        exchanges = {}
+        for index, bar in step.bars.items():
+            exchanges[index] = Exchange(bar, callbacks, agent.feed(bar, callbacks))
+            self._run.places[index], callbacks = from_datetime(step.end), []
+        self._unrecorded += exchanges.values()
+        return exchanges
+
+    def _news_by(self, end: datetime) -> list[Notice]:
+        """While it catches up, an agent hears of a fill no sooner than it sees that bar."""
+        news = [
+            notice
+            for notice in self._untold
+            if notice.method != "on_fill"
+            or datetime.fromisoformat(notice.argument["timestamp"]) < end
+        ]
+        self._untold = [notice for notice in self._untold if notice not in news]
+        return news
+
+    def _propose(self, step: Step, signals: list[tuple[int, Exchange]]) -> None:
+        run = self._run
+        with trading_lock(run.workspace_id):
+            self._record()
+            catch_up(run.book.account, run.context["symbols"])
+            decisions = [
+                submit(run, exchange, self._why_too_late(step, index) if _enters(exchange) else "")
+                for index, exchange in sorted(signals, key=lambda each: _enters(each[1]))
+            ]
+            if any(decision.order for decision in decisions):
+                enqueue("risk.dispatch", run.workspace_id, run.book.account_id)
+            if step is not self._seen.steps[-1]:
+                self._untold = list(run.book.notices.order_by("id"))
+
+    def _why_too_late(self, step: Step, index: int) -> str:
+        superseded = self._seen.streams[index].closed_through != step.end
+        if superseded or is_stale(self._calendar, step.end, timezone.now()):
+            return "Its bar was old by the time that the agent saw it"
+        return ""
+
+    def _record(self, rest: Rest | None = None, **fields: str) -> None:
+        record(self._lease, self._unrecorded, rest, **fields)
+        if self._told:
+            Notice.objects.filter(pk__in=self._told).delete()
+        self._unrecorded, self._told = [], []
+
+    def _rest(self) -> Rest:
+        places, now = self._run.places, timezone.now()
+        if not places or self._seen.has_more:
+            return Rest(0 if self._seen.steps else _POLL_SECONDS)
+        interval = self._seen.streams[0].interval
+        latest = max(to_datetime(max(places)), self._run.created_at)
+        # A symbol whose bar is missing holds up nothing, but wakes the run when it comes.
+        awaits = self._calendar.next_bar_end(to_datetime(min(places)), interval)
+        expected = self._calendar.next_bar_end(latest, interval)
+        seconds = (expected - now).total_seconds()
+        # Woken by another stream: the bar's own wake-up may have come during this tick.
+        if not self._seen.steps and -_FALLBACK_SECONDS < seconds <= 0:
+            return Rest(_POLL_SECONDS)
+        return Rest(max(0, seconds) + _FALLBACK_SECONDS, awaits)
+
+
+def _enters(exchange: Exchange) -> bool:
+    return exchange.intent is not None and exchange.intent.action in ENTRIES

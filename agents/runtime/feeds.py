@@ -1,0 +1,68 @@
+"""Has the streams that are in use polled, wakes the runs that wait for them, and monitors books."""
+
+from collections import defaultdict
+from uuid import UUID
+
+from django.db.models import Q
+
+from accounts.events import announce, enqueue
+from accounts.locks import trading_lock
+from accounts.tenancy import Crossing, across_workspaces, workspace_scope
+from agents.models import Run
+from agents.runtime.control import end_runs
+from brokers.models import BrokerAccount
+from market.feeds.streams import due_streams, poll
+from market.models import Stream
+from risk.monitor import stakes, watch_over
+
+# By then the minute's bars have arrived, and its ticks have had the processor first.
+_MONITOR_DELAY_SECONDS = 15
+_ON_A_FEED = Q(ended_at=None) & ~Q(streams=[])
+
+
+def request_polls() -> None:
+    """A stopped agent's positions and orders still need their prices."""
+    with across_workspaces(Crossing.SCHEDULER):
+        followed = Run.objects.filter(_ON_A_FEED).values_list("streams", flat=True).distinct()
+        wanted = {stream_id for streams in followed for stream_id in streams}
+        at_stake = {(stake.feed, stake.symbol) for stake in stakes()}
+    minutes = Stream.objects.filter(interval="1m", symbol__in=[symbol for _, symbol in at_stake])
+    wanted |= {each.pk for each in minutes if (each.source, each.symbol) in at_stake}
+    for stream_id in due_streams(wanted).values_list("id", flat=True):
+        enqueue("agents.poll", stream_id)
+
+
+def poll_and_wake(stream_id: int) -> None:
+    stream = poll(stream_id)
+    if stream is None or stream.closed_through is None:
+        return
+    with across_workspaces(Crossing.SCHEDULER):
+        waiting = Run.objects.filter(
+            ended_at=None, awaits__lte=stream.closed_through, streams__contains=[stream_id]
+        )
+        for ids in waiting.values_list("workspace_id", "id", "epoch"):
+            enqueue("agents.tick", *ids)
+
+
+def request_monitoring() -> None:
+    with across_workspaces(Crossing.SCHEDULER):
+        workspaces = set(Run.objects.filter(_ON_A_FEED).values_list("workspace_id", flat=True))
+        workspaces |= {stake.workspace_id for stake in stakes()}
+    for workspace_id in workspaces:
+        enqueue("agents.monitor_workspace", workspace_id, after_seconds=_MONITOR_DELAY_SECONDS)
+
+
+def monitor(workspace_id: UUID) -> None:
+    symbols: dict[UUID, set[str]] = defaultdict(set)
+    with workspace_scope(workspace_id):
+        runs = Run.objects.filter(_ON_A_FEED)
+        for account_id, followed in runs.values_list("book__account_id", "book__symbols"):
+            symbols[account_id].update(followed)
+        for stake in stakes(workspace_id):
+            symbols[stake.account_id].add(stake.symbol)
+        accounts = list(BrokerAccount.objects.filter(pk__in=symbols))
+    for account in accounts:
+        if ruined := watch_over(account, symbols[account.id]):
+            with trading_lock(workspace_id):
+                end_runs(Run.objects.filter(book__in=ruined), "Its book was liquidated")
+    announce(workspace_id, "clock")

@@ -1,0 +1,142 @@
+"""What a run on a feed has yet to see. Like the lease's, these statements are on every tick."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from django.db import connection
+from django.utils import timezone
+
+from agents.models import Run
+from agents.sandbox.session import AgentBar
+from brokers.core.fills import Bar, touches_a_level
+from market.core.times import from_datetime, to_datetime
+from market.models import StreamBar
+
+_BARS_PER_TICK = 1_000
+# How long a bar waits for the other symbols' bars of the same time.
+_PATIENCE = timedelta(seconds=20)
+
+_STREAMS = """
+    SELECT id, source, symbol, interval, closed_through, received_at, answered >= asked,
+        CASE WHEN is_unknown THEN error ELSE '' END
+    FROM market_stream WHERE id = ANY(%s)
+"""
+_BOOK = """
+    SELECT 'position', symbol, direction, stop_loss, take_profit FROM brokers_position
+        WHERE book_id = %(book)s AND coalesce(stop_loss, take_profit) IS NOT NULL
+    UNION ALL (SELECT 'notice', '', 0, NULL, NULL FROM risk_notice WHERE book_id = %(book)s LIMIT 1)
+    UNION ALL SELECT 'order', symbol, 0, NULL, NULL FROM brokers_order
+        WHERE account_id = (SELECT account_id FROM brokers_book WHERE id = %(book)s)
+        AND book_id = %(book)s AND status IN ('waiting', 'queued', 'sending', 'unknown', 'working')
+"""
+
+
+class StreamState(NamedTuple):
+    id: int
+    source: str
+    symbol: str
+    interval: str
+    closed_through: datetime | None
+    received_at: datetime | None
+    has_history: bool
+    why_unknown: str
+
+
+class _Stake(NamedTuple):
+    kind: str
+    symbol: str
+    direction: int
+    stop_loss: Decimal | None
+    take_profit: Decimal | None
+
+
+class Step(NamedTuple):
+    """The bars that closed at one time, by their symbols' places in the run's list."""
+
+    end: datetime
+    bars: dict[int, AgentBar]
+
+
+class Observation:
+    """Make it in the workspace's scope."""
+
+    def __init__(self, run: Run) -> None:
+        with connection.cursor() as cursor:
+            cursor.execute(_STREAMS, [run.streams])
+            states = {row[0]: StreamState(*row) for row in cursor.fetchall()}
+            cursor.execute(_BOOK, {"book": run.book_id})
+            self._stakes = [_Stake(*row) for row in cursor.fetchall()]
+        self._all = [states[stream_id] for stream_id in run.streams]
+        self.streams = self._all[: len(run.context["symbols"])]
+        if not run.places and all(stream.has_history for stream in self._all):
+            run.places = [_before_warm_up(run, stream) for stream in self.streams]
+        self.steps: list[Step] = []
+        # There are bars that this tick leaves for the next.
+        self.has_more = False
+        if run.places:
+            self._gather(run.places)
+
+    @property
+    def why_unknown(self) -> str:
+        return next((stream.why_unknown for stream in self._all if stream.why_unknown), "")
+
+    @property
+    def may_have_news(self) -> bool:
+        """Whether the agent may have a fill or a refusal to hear of before these bars."""
+        return any(
+            stake.kind != "position"
+            or (stake.symbol == bar.symbol and touches_a_level(stake, Bar(bar.symbol, *bar[1:5])))
+            for stake in self._stakes
+            for step in self.steps
+            for bar in step.bars.values()
+        )
+
+    def _gather(self, places: list[int]) -> None:
+        unfed, limits = [], []
+        for index, (stream, place) in enumerate(zip(self.streams, places, strict=True)):
+            if stream.closed_through and stream.closed_through > to_datetime(place):
+                bars = _bars_between(stream.id, stream.symbol, place, stream.closed_through)
+                unfed += [(end, index, bar) for end, bar in bars]
+                if len(bars) == _BARS_PER_TICK:
+                    limits.append(bars[-1][0])
+        for end, together in groupby(sorted(unfed), lambda row: row[0]):
+            step = Step(end, {index: bar for _, index, bar in together})
+            if any(end > limit for limit in limits) or self._awaits_others(step):
+                self.has_more = True
+                return
+            self.steps.append(step)
+        self.has_more = bool(limits)
+
+    def _awaits_others(self, step: Step) -> bool:
+        if all(each.closed_through and each.closed_through >= step.end for each in self._all):
+            return False
+        arrived = [self.streams[index] for index in step.bars]
+        long_ago = timezone.now() - _PATIENCE
+        return all(
+            each.closed_through == step.end and each.received_at and each.received_at > long_ago
+            for each in arrived
+        )
+
+
+def _before_warm_up(run: Run, stream: StreamState) -> int:
+    ends = StreamBar.objects.filter(stream=stream.id, end__lte=run.created_at).order_by("-end")
+    before = ends.values_list("end", flat=True)[run.warmup_bars : run.warmup_bars + 1]
+    return from_datetime(before[0]) if before else 0
+
+
+@lru_cache(maxsize=256)
+def _bars_between(
+    stream_id: int, symbol: str, after: int, through: datetime
+) -> list[tuple[datetime, AgentBar]]:
+    """Cached, because every follower of a stream asks for the same bar."""
+    rows = StreamBar.objects.filter(stream=stream_id, end__gt=to_datetime(after), end__lte=through)
+    columns = ("end", "start", "open", "high", "low", "close", "volume")
+    return [
+        (end, AgentBar(start.isoformat(), open_, high, low, close, volume, symbol))
+        for end, start, open_, high, low, close, volume in rows.order_by("end").values_list(
+            *columns
+        )[:_BARS_PER_TICK]
+    ]

@@ -1,0 +1,133 @@
+"""Gathers from the stored state all that the gate needs to judge a decision."""
+
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import F
+
+from brokers import books
+from brokers.core.intents import ENTRIES, EXITS
+from brokers.core.money import ONE, ZERO
+from brokers.core.orders import OPEN, Status
+from brokers.interface import broker_for
+from brokers.models import BrokerAccount, Order, Origin, Quote
+from brokers.prices import condition_of, next_open
+from market.feeds.calendars import MINUTE
+from market.feeds.condition import Condition
+from risk.consent import has_consented
+from risk.core.gate import Case, Check
+from risk.core.planning import Plan, plan_order
+from risk.decisions import intent_from
+from risk.halt_state import halt_covering
+from risk.limits import wider_envelopes
+from risk.models import Decision
+from risk.usage import accounts_usage, book_usage
+
+
+class Hearing:
+    """`again` is the decision's own order, when one that waited is judged a second time."""
+
+    def __init__(self, decision: Decision, autonomy: str, again: Order | None = None) -> None:
+        book = self._book = decision.book
+        self._origin, self._symbol = decision.origin, decision.symbol
+        self._again = again.id if again else None
+        self._quotes = {quote.symbol: quote for quote in book.account.quotes.all()}
+        self._state = books.load(book)
+        open_orders = book.account.orders.filter(status__in=OPEN)
+        self._orders = [order for order in open_orders if order.id != self._again]
+        self.intent = intent_from(decision.intent)
+        self.plan = self._plan()
+        self.case = Case(
+            self._symbol,
+            self.intent.action,
+            self.plan.quantity,
+            self.plan.notional,
+            self.plan.adds_risk,
+            autonomy,
+            idle=self.plan.idle,
+            halt=halt_covering(book.workspace_id, book.account_id, book.agent_id),
+        )
+        if self.plan.adds_risk:
+            wider = wider_envelopes(book.workspace_id, book.account_id)
+            self.case = self.case._replace(
+                checks=self._checks(wider),
+                breaker=book.guard.breaker,
+                consented=has_consented(book.workspace_id, book.guard.armed_by_id),
+                unknown=self._unknown(wider),
+                lot_size=broker_for(book.account).lot_size(self._symbol) or ONE,
+            )
+
+    @property
+    def size(self) -> dict[str, Any]:
+        """The order's fields that depend on the price."""
+        names = ("quantity", "by_amount", "amount", "notional")
+        quoted = self._quotes[self._symbol].price
+        return {name: getattr(self.plan, name) for name in names} | {"quoted": quoted}
+
+    @property
+    def waits_until(self) -> datetime | None:
+        """The next open, if the market is closed. Levels and people's exits need no second look."""
+        action, account = self.intent.action, self._book.account
+        agents_exit = action in EXITS and self._origin == Origin.AGENT
+        if not (agents_exit or (action in ENTRIES and self.intent.price is None)):
+            return None
+        closed = condition_of(account, self._quotes.get(self._symbol)) == Condition.CLOSED
+        return next_open(account) if closed else None
+
+    def _plan(self) -> Plan:
+        symbol, book = self._symbol, self._book
+        if symbol not in self._quotes and self.intent.action in ENTRIES:
+            return Plan(adds_risk=True)
+        own = [order for order in self._orders if order.book_id == book.id]
+        return plan_order(
+            self.intent,
+            symbol,
+            self._state,
+            {symbol: quote.price for symbol, quote in self._quotes.items()},
+            replace(book.terms, sizing="signal") if self._origin == Origin.PERSON else book.terms,
+            being_entered={
+                order.symbol: Decimal(order.notional) for order in own if order.is_entry
+            },
+            being_exited=sum(
+                (o.quantity for o in own if o.symbol == symbol and o.action in EXITS), ZERO
+            ),
+        )
+
+    def _checks(self, wider: dict[str, Any]) -> tuple[Check, ...]:
+        """A wider envelope binds each book alone, and all of them together."""
+        book = self._book
+        at = (book.account.clock, self._symbol, self._again)
+        own = book_usage(book, *at)
+        checks = [Check("agent", book.guard.envelope, own)]
+        for whose, envelope in wider.items():
+            everywhere = BrokerAccount.objects.within(book.workspace_id)
+            total = accounts_usage([book.account] if whose == "account" else everywhere, *at)
+            checks += [Check(whose, envelope, total), Check(whose, envelope, own)]
+        return tuple(checks)
+
+    def _unknown(self, wider: dict[str, Any]) -> str:
+        """What the gate would need to know, and cannot."""
+        symbol = self._symbol
+        if symbol not in self._quotes:
+            return f"price: {symbol} has none yet"
+        if any(order.status == Status.UNKNOWN and order.symbol == symbol for order in self._orders):
+            return f"unknown_order: an order for {symbol} is unaccounted for"
+        for quote in self._quotes_relied_on(wider):
+            if condition_of(quote.account, quote) == Condition.QUIET:
+                since = f"{quote.time + MINUTE:%Y-%m-%d %H:%M} UTC"
+                return f"feed: {quote.symbol} has had no price since {since}"
+        return ""
+
+    def _quotes_relied_on(self, wider: dict[str, Any]) -> list[Quote]:
+        """The symbol's, and those of every position that counts toward a limit."""
+        book = self._book
+        quotes = [self._quotes[each] for each in (self._symbol, *self._state.positions)]
+        if wider:
+            held = Quote.objects.within(book.workspace_id).filter(
+                account__books__positions__symbol=F("symbol")
+            )
+            held = held if "workspace" in wider else held.filter(account=book.account)
+            quotes += held.select_related("account").distinct()
+        return quotes
