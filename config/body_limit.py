@@ -5,8 +5,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from market.importing import MAX_FILE_BYTES
+from market.tables import MAX_BYTES as MAX_TABLE_BYTES
 
-_UPLOAD_PATHS = ("/datasets/upload", "/api/datasets")
+_UPLOAD_BYTES = {
+    **dict.fromkeys(("/datasets/upload", "/api/datasets"), MAX_FILE_BYTES),
+    **dict.fromkeys(("/datasets/news", "/api/news-files"), MAX_TABLE_BYTES),
+}
 _OTHER_BYTES = 2_000_000
 
 Message = Mapping[str, Any]
@@ -17,7 +21,7 @@ Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
 
 def limit_bodies(application: Application) -> Application:
     async def serve(scope: dict[str, Any], receive: Receive, send: Send) -> None:
-        most = _OTHER_BYTES + (MAX_FILE_BYTES if scope["path"] in _UPLOAD_PATHS else 0)
+        most = _OTHER_BYTES + _UPLOAD_BYTES.get(scope["path"], 0)
         if int(dict(scope["headers"]).get(b"content-length", 0)) > most:
             await _refuse(send, most)
             return

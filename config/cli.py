@@ -23,6 +23,7 @@ SUMMARIES = {
     "backtest": "Backtest an agent on price files; needs no server",
     "inspect": "Show how a price file is read",
     "token": "Print a new API token for a user, while `up` runs",
+    "context": "Print a symbol's news and calendar as of a date, while `up` runs",
     "staff": "Let a user into the admin console, while `up` runs",
     "verify_ledger": "Check the ledgers, while `up` runs",
     "test": "Run the tests against servers of their own",

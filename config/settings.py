@@ -20,6 +20,8 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(SITE_URL).hostname 
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
 RUNTIME_ENABLED = env.bool("TRADEHELM_RUNTIME_ENABLED", False)
+FINNHUB_API_KEY = env.str("FINNHUB_API_KEY", "").strip()
+FINNHUB_URL = env.str("TRADEHELM_FINNHUB_URL", "https://finnhub.io/api/v1").rstrip("/")
 
 INSTALLED_APPS = [
     "frontend",
@@ -135,12 +137,15 @@ CELERY_TASK_IGNORE_RESULT = True
 # A sweep sends a lost message again, so a request need not wait for Redis to come back.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
+CELERY_IMPORTS = ["market.screening.tasks"]
 CELERY_TASK_ROUTES = {
+    "market.screen": {"queue": "backtests"},
     "backtests.run": {"queue": "backtests"},
     "agents.tick": {"queue": "ticks"},
     "risk.dispatch": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
+    "sweep screens": {"task": "market.sweep_screens", "schedule": 20, "options": {"expires": 30}},
     "sweep backtests": {"task": "backtests.sweep", "schedule": 5, "options": {"expires": 30}},
     "sweep runs": {"task": "agents.sweep", "schedule": 2, "options": {"expires": 10}},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
@@ -194,6 +199,7 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "AgentStatus": "agents.models.AgentStatus",
         "BacktestStatus": "backtests.models.BacktestStatus",
+        "ScreenStatus": "market.screening.models.ScreenStatus",
     },
 }
 

@@ -13,6 +13,8 @@ urlpatterns = [
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("api/", include("market.api")),
+    path("api/", include("market.context.api")),
+    path("api/", include("market.screening.api")),
     path("api/", include("brokers.api")),
     path("api/", include("risk.api")),
     path("api/", include("agents.api")),

@@ -13,6 +13,7 @@ _SECTIONS = (
     ("accounts", "Accounts", "wallet"),
     ("inbox", "Approvals", "inbox"),
     ("risk", "Risk", "shield"),
+    ("screening", "Screening", "funnel"),
     ("datasets", "Datasets", "data"),
     ("workspace", "Workspace", "people"),
     ("tokens", "API tokens", "key"),

@@ -48,3 +48,8 @@ class DatasetChunk(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint("dataset", "number", name="one_chunk")]
+
+
+# Django finds an app's models through this module.
+import market.context.models  # noqa: E402
+import market.screening.models  # noqa: E402, F401

@@ -21,6 +21,7 @@ EMPTY_EVERYTHING = """
     CREATE TEMP TABLE first ON COMMIT DROP AS SELECT * FROM risk_disclaimer WHERE version = 1;
     ALTER TABLE risk_ledgerentry DISABLE TRIGGER append_only;
     TRUNCATE accounts_workspace, accounts_user, django_session CASCADE;
+    DELETE FROM market_finnhubday; DELETE FROM market_outage;
     ALTER TABLE risk_ledgerentry ENABLE TRIGGER append_only;
     INSERT INTO risk_disclaimer SELECT * FROM first;
 """

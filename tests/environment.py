@@ -12,6 +12,7 @@ _home = tempfile.mkdtemp(prefix="tradehelm-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 os.environ.update(
     DJANGO_SETTINGS_MODULE="config.settings",
+    FINNHUB_API_KEY="",
     TRADEHELM_HOME=_home,
     TRADEHELM_DATABASE_POOL="0",
     TRADEHELM_ENV_FILE=os.devnull,

@@ -10,6 +10,7 @@ from risk.admission import propose
 from risk.limits import set_envelope
 from risk.second_person import require_second_person
 from tests.cast import BUYER
+from tests.market.outside import furnish_market
 from tests.trading import Trader, open_account
 
 GLOBAL_MODELS = {
@@ -23,6 +24,8 @@ GLOBAL_MODELS = {
     "auth.Group_permissions",
     "auth.Permission",
     "contenttypes.ContentType",
+    "market.FinnhubDay",
+    "market.Outage",
     "market.Stream",
     "market.StreamBar",
     "risk.Disclaimer",
@@ -77,6 +80,7 @@ def furnish(owner):
         "book_id": trader.book.id,
         "position_id": position_id,
         "order_id": trader.list("orders", "id")[0],
+        **furnish_market(owner, MARK),
         "dataset_id": dataset["id"],
         "backtest_id": backtest["id"],
     }

@@ -1,0 +1,1 @@
+"""What the outside world had said by a given time: company news and the economic calendar."""
