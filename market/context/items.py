@@ -71,10 +71,12 @@ def notable_events(events: Iterable[Item], as_of: datetime) -> list[Item]:
         if as_of - EVENTS_BEHIND <= time_of(event) <= as_of + EVENTS_AHEAD
         and (event["impact"] == "high" or (event["impact"], event["country"]) == ("medium", "US"))
     ]
-    kept = sorted(
-        {event["id"]: event for event in shown}.values(),
-        key=lambda e: (e["country"] != "US", e["impact"], abs(time_of(e) - as_of), e["id"]),
-    )
+
+    def priority(event: Item) -> tuple[Any, ...]:
+        distance = abs(time_of(event) - as_of)
+        return event["country"] != "US", event["impact"] != "high", distance, event["id"]
+
+    kept = sorted({event["id"]: event for event in shown}.values(), key=priority)
     return sorted(kept[:MAX_EVENTS], key=lambda event: (event["time"], event["id"]))
 
 
