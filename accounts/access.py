@@ -32,6 +32,7 @@ class Permission(Enum):
         frozenset({Role.OWNER, Role.RISK_OFFICER}),
         Scope.TRADE,
     )
+    MODELS = ("change or test models, or set their budget", frozenset({Role.OWNER}), Scope.TRADE)
     MANAGE = ("manage this workspace and its members", frozenset({Role.OWNER}), None)
 
     def __init__(self, deed: str, roles: frozenset[Role], scope: Scope | None) -> None:

@@ -21,6 +21,7 @@ class Crossing(StrEnum):
     SECRET_LOOKUP = "find the token or invitation that a secret belongs to"
     OVERSIGHT = "let staff and the operator oversee risk"
     SCHEDULER = "find work that is due"
+    KEY_ROTATION = "list the workspaces, to encrypt their secrets with a new key"
 
 
 @contextmanager

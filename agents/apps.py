@@ -1,11 +1,14 @@
 from django.apps import AppConfig
+from django.core import checks
 
 
 class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
+        from agents.llm.operator import check_settings
         from agents.runtime.control import follow_halts
         from risk.halts import listeners
 
         listeners.append(follow_halts)
+        checks.register(check_settings)

@@ -105,3 +105,6 @@ class Call(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint("run", "number", name="one_call")]
+
+
+import agents.llm.models  # noqa: E402, F401 (Django finds an app's tables through this module)

@@ -69,7 +69,13 @@ class Home:
         return make_private_folder(self.path / name)
 
     def secret_key(self) -> str:
-        file = self.path / "secret_key"
+        return self._generated_once("secret_key")
+
+    def encryption_keys(self) -> str:
+        return self._generated_once("encryption_keys")
+
+    def _generated_once(self, name: str) -> str:
+        file = self.path / name
         try:
             if not file.exists():
                 self._create()

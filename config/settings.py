@@ -4,6 +4,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.utils.functional import SimpleLazyObject
 
 from config.environment import load_environment
 from config.home import APP_ROLE, Home
@@ -14,6 +15,13 @@ _home = Home.current()
 
 DEBUG = False
 SECRET_KEY = env.str("SECRET_KEY", "") or _home.secret_key()
+# Lazy, so that an installation that stores no secret needs no file for it.
+ENCRYPTION_KEYS = SimpleLazyObject(
+    lambda: (
+        env.str("TRADEHELM_ENCRYPTION_KEYS", "").replace(",", " ").split()
+        or _home.encryption_keys().split()
+    )
+)
 SITE_URL = env.str("TRADEHELM_SITE_URL", "http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(SITE_URL).hostname or "localhost"]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]

@@ -14,6 +14,7 @@ _SECTIONS = (
     ("inbox", "Approvals", "inbox"),
     ("risk", "Risk", "shield"),
     ("datasets", "Datasets", "data"),
+    ("models", "Models", "chip"),
     ("workspace", "Workspace", "people"),
     ("tokens", "API tokens", "key"),
 )

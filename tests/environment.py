@@ -7,6 +7,10 @@ import tempfile
 
 for _name in ("DATABASE_URL", "DATABASE_OWNER_URL", "REDIS_URL", "EMAIL_URL", "TRADEHELM_SITE_URL"):
     os.environ.pop(_name, None)
+# No test may spend a developer's money.
+for _name in list(os.environ):
+    if _name.startswith("TRADEHELM_MODEL") or _name.endswith(("_API_KEY", "_BASE_URL")):
+        del os.environ[_name]
 
 _home = tempfile.mkdtemp(prefix="tradehelm-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)

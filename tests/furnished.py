@@ -5,6 +5,9 @@ from django.apps import apps
 from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
 from accounts.models import ApiToken
+from agents.llm.actions import add_model, set_agent_budget
+from agents.llm.budgets import Payer, reserve
+from agents.llm.models import RecordedReply
 from brokers.core.intents import Intent
 from risk.admission import propose
 from risk.limits import set_envelope
@@ -58,6 +61,7 @@ def furnish(owner):
     owner.do(set_envelope, None, {"allowed_symbols": [MARK, "X"]})
     owner.do(require_second_person, True)
     owner.patch(trader.path, {"envelope": {"max_leverage": 200}})
+    model = furnish_models(owner, trader.id)
     invited = owner.do(invite, "confidential@example.com", "trader")
     with owner.scope():
         ApiToken.objects.update(name=MARK)
@@ -77,7 +81,24 @@ def furnish(owner):
         "order_id": trader.list("orders", "id")[0],
         "dataset_id": dataset["id"],
         "backtest_id": backtest["id"],
+        "model_key": model.key,
     }
+
+
+def furnish_models(owner, agent_id):
+    model = owner.do(add_model, provider="anthropic", name=MARK, api_key="confidential-key")
+    owner.do(set_agent_budget, agent_id, 5)
+    reserve(Payer(owner.workspace_id, agent_id, MARK), model, 1)
+    with owner.scope():
+        RecordedReply.objects.create(
+            workspace_id=owner.workspace_id,
+            text=MARK,
+            cut_off=False,
+            input_tokens=1,
+            output_tokens=1,
+            cost=1,
+        )
+    return model
 
 
 def contents(database, workspace_id):

@@ -23,7 +23,7 @@ OWNER_COMMANDS = {
     "loaddata",
 }
 # These fail at once when the database is down, not after the connection pool's long wait.
-DATABASE_COMMANDS = (OWNER_COMMANDS - {"makemigrations"}) | {"token", "staff"}
+DATABASE_COMMANDS = (OWNER_COMMANDS - {"makemigrations"}) | {"token", "staff", "reencrypt"}
 
 
 def run_django_command(arguments: list[str]) -> None:

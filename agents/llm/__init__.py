@@ -1,0 +1,1 @@
+"""Language models: which ones a workspace has, asking them, and what that may cost."""
