@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 API_KEY = "sk-operator-0123456789abcdef"
 # Names that the price list knows.
-NAMES = {"anthropic": "claude-sonnet-4-5", "openai": "gpt-4o-mini"}
+NAMES = {"anthropic": "claude-sonnet-4-6", "openai": "gpt-4o-mini"}
 _SCHEMA_FOLLOWS = "compatible with this schema:"
 
 

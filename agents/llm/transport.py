@@ -23,12 +23,12 @@ _TENANT_HEADERS = {
 def http_client(model: ChatModel, api_key: str) -> httpx2.AsyncClient:
     async def send_only_the_tenants(request: httpx2.Request) -> None:
         # The SDKs add the operator's organisation and custom headers from the environment.
+        own = {"authorization": f"Bearer {api_key}", "x-api-key": api_key} if api_key else {}
         for name in set(request.headers) - _TENANT_HEADERS:
-            del request.headers[name]
-        if api_key and model.provider == "anthropic":
-            request.headers["x-api-key"] = api_key
-        elif api_key:
-            request.headers["authorization"] = f"Bearer {api_key}"
+            if name in own:
+                request.headers[name] = own[name]
+            else:
+                del request.headers[name]
 
     return httpx2.AsyncClient(
         verify=_trusted_authorities(),

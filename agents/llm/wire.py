@@ -10,7 +10,7 @@ from typing import Any
 import httpx2
 from pydantic_ai import ModelRequest, ModelResponse, TextPart
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.exceptions import ModelHTTPError, UserError
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 
@@ -207,6 +207,9 @@ def _explained(
         said = f"The connection to {model.label} broke before it answered."
         return ProviderUnavailable(said, transient=True, maybe_billed=True)
     logger.warning("%s failed: %s", model.key, _without(api_key, repr(error))[:500])
+    if isinstance(error, UserError):
+        words = _without(api_key, str(error))[:300]
+        return ProviderUnavailable(f"{model.label} cannot be asked like this: {words}")
     return ProviderUnavailable(
         f"The exchange with {model.label} did not follow its provider's API "
         f"({type(error).__name__}). Check the provider, the model's name and the address.",

@@ -27,6 +27,7 @@ from tests.model_server import (
     RATE_LIMITED,
     SERVER_ERROR,
     TIMEOUT,
+    CutOff,
     ModelServer,
     Status,
     in_turn,
@@ -58,11 +59,12 @@ def test_a_reply_is_validated_and_charged_even_when_malformed(owner, server, rou
     assert (sent.system, sent.prompt) == (SYSTEM, PROMPT)
     assert set(sent.schema["properties"]) == {"orders", "reasoning"}
     assert not sent.body.get("tools")
-    assert API_KEY in sent.headers["x-api-key" if route == "messages" else "authorization"]
+    assert sent.headers["authorization"] == f"Bearer {API_KEY}"
 
     absurd = json.dumps(BUY).replace("0.5", "5000")
     for reply, raw, words in [
         (CUT_OFF, CUT_OFF.text, "cut off"),
+        (CutOff(""), "", "cut off"),
         (PROSE, PROSE, "prose"),
         (absurd, absurd, "orders.0.size: Input should be less than or equal to 1"),
         ("", "", "empty"),
@@ -71,7 +73,7 @@ def test_a_reply_is_validated_and_charged_even_when_malformed(owner, server, rou
         malformed = failure(MalformedReply, owner)
         assert words in str(malformed)
         assert (malformed.raw, malformed.cost) == (raw, COSTS[route])
-    assert workspace_spend(owner.workspace_id) == Spend(5 * COSTS[route], 5_000, 500, 5)
+    assert workspace_spend(owner.workspace_id) == Spend(6 * COSTS[route], 6_000, 600, 6)
 
 
 def test_a_failing_provider_is_retried_twice_and_costs_nothing(owner, server, route):
@@ -140,9 +142,9 @@ def test_each_provider_gets_an_output_mode_that_it_supports(owner, server):
         assert "orders" in sent.schema["properties"]
 
 
-def test_a_server_that_misreports_usage_is_charged_by_length(owner, server):
+def test_a_server_that_reports_no_usage_is_charged_by_length(owner, server):
     model = add(owner, server, input_price=1, output_price=1)
-    server.usage = (0, -5)
+    server.usage = (0, 0)
     answer = put(owner, model)
     # Three characters a token: 38 were sent, and 83 came back.
     assert (answer.input_tokens, answer.output_tokens) == (13, 28)

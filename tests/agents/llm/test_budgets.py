@@ -94,6 +94,6 @@ def test_the_allowance_binds_each_workspace_on_the_operators_model_only(
 
 
 def test_an_estimate_takes_three_characters_for_a_token():
-    listed = ChatModel("key", "label", "anthropic", "claude-sonnet-4-5")
+    listed = ChatModel("key", "label", "anthropic", "claude-sonnet-4-6")
     assert estimate(listed, 6_000, 200) == Decimal(2_000 * 3 + 200 * 15) / 1_000_000
     assert estimate(ChatModel("key", "label", "openai", "unheard-of"), 6_000, 200) is None
