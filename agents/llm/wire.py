@@ -93,7 +93,12 @@ async def _request(
             return await model_request(
                 client,
                 [ModelRequest.user_text_prompt(prompt, instructions=system)],
-                model_settings={"max_tokens": model.max_output_tokens},
+                model_settings={
+                    "max_tokens": model.max_output_tokens,
+                    # It would tell some models that tags within the prompt, which quotes
+                    # untrusted news, can have the system's authority.
+                    "framing_announcement": "never",
+                },
                 model_request_parameters=parameters,
                 instrument=False,
             )
