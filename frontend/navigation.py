@@ -15,6 +15,7 @@ _SECTIONS = (
     ("risk", "Risk", "shield"),
     ("screening", "Screening", "funnel"),
     ("datasets", "Datasets", "data"),
+    ("models", "Models", "chip"),
     ("workspace", "Workspace", "people"),
     ("tokens", "API tokens", "key"),
 )
