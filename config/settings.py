@@ -7,6 +7,7 @@ import environ
 
 from config.environment import load_environment
 from config.home import APP_ROLE, Home
+from config.launcher.binaries import Binaries
 
 load_environment()
 env = environ.Env()
@@ -27,6 +28,7 @@ INSTALLED_APPS = [
     "risk",
     "brokers",
     "market",
+    "memory",
     "accounts",
     "allauth",
     "allauth.account",
@@ -134,16 +136,22 @@ CELERY_TASK_IGNORE_RESULT = True
 # A sweep sends a lost message again, so a request need not wait for Redis to come back.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
+CELERY_IMPORTS = ["agents.memories.tasks"]
 CELERY_TASK_ROUTES = {
     "backtests.run": {"queue": "backtests"},
     "agents.tick": {"queue": "ticks"},
     "risk.dispatch": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
+    "remember decisions": {"task": "agents.remember", "schedule": 3, "options": {"expires": 10}},
+    "embed memories": {"task": "memory.embed", "schedule": 5, "options": {"expires": 10}},
     "sweep backtests": {"task": "backtests.sweep", "schedule": 5, "options": {"expires": 30}},
     "sweep runs": {"task": "agents.sweep", "schedule": 2, "options": {"expires": 10}},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }
+
+MODEL_CACHE = Binaries.current().cache / "models"
+EMBEDDING_FOLDER = env.str("TRADEHELM_EMBEDDING_FOLDER", "")
 
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]

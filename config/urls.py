@@ -17,6 +17,7 @@ urlpatterns = [
     path("api/", include("risk.api")),
     path("api/", include("agents.api")),
     path("api/", include("agents.runtime.api")),
+    path("api/", include("agents.memories.api")),
     path("api/", include("backtests.api")),
     path("", include("frontend.urls")),
 ]

@@ -5,6 +5,7 @@ from django.apps import apps
 from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
 from accounts.models import ApiToken
+from agents.memories.sweep import sweep as remember_decisions
 from brokers.core.intents import Intent
 from risk.admission import propose
 from risk.limits import set_envelope
@@ -58,6 +59,7 @@ def furnish(owner):
     owner.do(set_envelope, None, {"allowed_symbols": [MARK, "X"]})
     owner.do(require_second_person, True)
     owner.patch(trader.path, {"envelope": {"max_leverage": 200}})
+    remember_decisions()
     invited = owner.do(invite, "confidential@example.com", "trader")
     with owner.scope():
         ApiToken.objects.update(name=MARK)
