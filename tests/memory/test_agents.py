@@ -40,7 +40,7 @@ def test_an_entry_gets_its_whole_result_once_the_position_is_closed(owner):
     buy = {"action": "buy", "quantity": 10, "reason": "Oversold", "stop_loss": 50}
     half = {"action": "sell", "fraction": 0.5}
     series = bars((125, 125, 100, 100), 100, 110, 96, 96, 96)
-    trader = Trader(owner, buy, half, "sell", series=series).start(3)
+    trader = Trader(owner, buy, half, "sell", series=series, sizing="signal").start(3)
     # Five sold at 110, and five still held.
     assert results(trader) == [(None, None), (50, day(2)), (None, None)]
     trader.play()
@@ -54,7 +54,7 @@ def test_an_entry_gets_its_whole_result_once_the_position_is_closed(owner):
 
 
 def test_two_positions_that_open_on_one_bar_keep_their_own_results(owner):
-    trader = Trader(owner, series=bars(100, 90, 90), autonomy="approval").start(1)
+    trader = Trader(owner, series=bars(100, 90, 90), autonomy="approval", sizing="signal").start(1)
     for seq, action in enumerate(["buy", "sell", "buy"], 1):
         propose(trader.book, "X", Intent(action, Decimal(10), stop_loss=Decimal(95)))
         trader.do(f"decisions/{seq}/approve")
@@ -68,7 +68,7 @@ def test_two_positions_that_open_on_one_bar_keep_their_own_results(owner):
 def test_a_refusal_is_known_at_once_and_a_rejection_when_it_is_made(owner):
     signals = [{"action": "buy", "quantity": quantity} for quantity in (50, 1)]
     limits = {"max_position_size": 1_000}
-    trader = Trader(owner, *signals, autonomy="approval", limits=limits).start(4)
+    trader = Trader(owner, *signals, autonomy="approval", limits=limits, sizing="signal").start(4)
     assert results(trader) == [(None, day(0)), (None, None)]
     trader.do("decisions/2/reject")
     assert results(trader) == [(None, day(0)), (None, day(3))]
