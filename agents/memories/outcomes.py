@@ -7,10 +7,10 @@ from functools import cache
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Max, OuterRef, QuerySet, Subquery
 
 from agents.memories.wording import anonymous
-from brokers.core.intents import ENTRIES, EXITS
+from brokers.core.intents import ENTRIES
 from brokers.core.money import ZERO
 from brokers.core.orders import Status
 from brokers.models import ClosedTrade, Fill
@@ -36,25 +36,21 @@ class Fate(NamedTuple):
 
 
 def fates_of(decisions: QuerySet[Decision]) -> Iterator[Fate]:
-    """Call it in their workspace's scope. One query, and two for each symbol that had an exit."""
-    first_fill = Fill.objects.filter(order=OuterRef("order")).order_by("id").values("id")[:1]
-    exits_since = Fill.objects.filter(
-        order__book=OuterRef("book"),
-        order__symbol=OuterRef("symbol"),
-        order__action__in=EXITS,
-        id__gte=OuterRef("first_fill"),
-    )
-    rows = decisions.select_related("order", "book__account").annotate(
-        first_fill=Subquery(first_fill), exited=Exists(exits_since)
-    )
+    """Call it in their workspace's scope. Fills are read only where a trade has closed since."""
+    first_fill = Fill.objects.filter(order=OuterRef("order")).order_by("time").values("time")
+    filled = decisions.annotate(filled_at=Subquery(first_fill[:1]))
+    rows = list(filled.select_related("order", "book__account").order_by("agent_id", "seq"))
+    trades = ClosedTrade.objects.filter(book__in={each.book_id for each in rows if each.filled_at})
+    latest = trades.values_list("book", "symbol").annotate(Max("exit_time"))
+    last_exits = {(book_id, symbol): time for book_id, symbol, time in latest}
     closed = cache(_outcomes_by_order)
-    for each in rows.order_by("agent_id", "seq"):
-        order = each.order
+    for each in rows:
+        order, place = each.order, (each.book_id, each.symbol)
         if each.verdict == Verdict.PENDING or (order and order.is_open):
             yield Fate(each, None)
-        elif order and each.first_fill:
-            results = closed(each.book_id, each.symbol) if each.exited else {}
-            yield Fate(each, results.get(order.id))
+        elif order and each.filled_at:
+            exited = place in last_exits and last_exits[place] >= each.filled_at
+            yield Fate(each, closed(*place).get(order.id) if exited else None)
         else:
             yield Fate(each, _without_a_trade(each))
 
