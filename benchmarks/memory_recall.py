@@ -6,6 +6,7 @@ servers of its own, and searches as the serving role, under row-level security.
 
 import argparse
 import os
+import random
 import statistics
 import tempfile
 import time
@@ -99,12 +100,13 @@ def approximate(
 
 def compare(searches: dict[str, Search], owners: list[tuple], vectors: np.ndarray) -> None:
     """The true top ten come from numpy. The searches take turns, so that noise hits all alike."""
-    seconds, hits = defaultdict(list), defaultdict(int)
+    seconds, hits, shuffler = {name: [] for name in searches}, defaultdict(int), random.Random(0)
     for number, query in enumerate(vectors[MEMORIES:]):
         place = number % WORKSPACES
         own = np.arange(place, MEMORIES, WORKSPACES)
         truth = set(map(str, own[np.argsort(-vectors[own] @ query)[:TOP]]))
-        for name, search in searches.items():
+        # Whichever index search goes first warms the cache for the others.
+        for name, search in shuffler.sample(list(searches.items()), len(searches)):
             start = time.perf_counter()
             found = search(*owners[place], query.tolist())
             seconds[name].append(time.perf_counter() - start)
