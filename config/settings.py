@@ -201,6 +201,8 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "AgentStatus": "agents.models.AgentStatus",
         "BacktestStatus": "backtests.models.BacktestStatus",
+        "AgentKind": "agents.models.AgentKind",
+        "MemoryKind": "memory.models.MemoryKind",
     },
 }
 
