@@ -11,10 +11,12 @@ from accounts.events import announce
 from accounts.locks import trading_lock
 from accounts.text import checked_json_object, checked_name, checked_text
 from agents.checks import checked_code, merged_settings, syntax_problem
-from agents.models import Agent, AgentStatus, AgentVersion
+from agents.models import Agent, AgentKind, AgentStatus, AgentVersion
+from agents.personas.versions import save_persona
 from agents.runtime.configuration import configure
 from agents.starters import STARTERS
 from brokers.models import Book
+from memory.store import forget
 from risk.mandates import close_book
 from risk.models import LimitChange
 
@@ -61,6 +63,34 @@ def create_agent(
 
 
 @transaction.atomic
+def create_persona(
+    actor: Actor,
+    name: str,
+    persona: Mapping[str, Any],
+    trading: Mapping[str, Any],
+    *,
+    description: str = "",
+    settings: Mapping[str, Any] | None = None,
+) -> Agent:
+    actor.require(Permission.TRADE)
+    agent = Agent.objects.create(
+        workspace_id=actor.workspace_id,
+        kind=AgentKind.PERSONA,
+        name=checked_name("name", name),
+        description=checked_text("description", description, _MAX_DESCRIPTION),
+        status=AgentStatus.READY,
+        version=0,
+        settings=merged_settings({}, settings or {}),
+    )
+    configure(actor, agent, trading)
+    save_persona(actor, agent, persona)
+    agent.save()
+    audit.record(actor, "agent.create", f"Created the agent {agent.name}", id=str(agent.id))
+    announce(actor.workspace_id, "agent", id=str(agent.id))
+    return agent
+
+
+@transaction.atomic
 def update_agent(
     actor: Actor,
     agent_id: UUID,
@@ -72,10 +102,18 @@ def update_agent(
     params: Any = None,
     settings: Mapping[str, Any] | None = None,
     trading: Mapping[str, Any] | None = None,
+    persona: Mapping[str, Any] | None = None,
 ) -> Agent:
-    """Changed code becomes a new version. With `base_version`, it may not replace a later one."""
+    """Changed code, and any change to a persona, becomes a new version.
+
+    With `base_version`, it may not replace a later one.
+    """
     agent = _locked(actor, agent_id)
     actor.require(Permission.TRADE)
+    if agent.is_persona and code is not None:
+        raise Invalid("code", "A persona has no code.")
+    if persona and not agent.is_persona:
+        raise Invalid(next(iter(persona)), "Only a persona has this.")
     if name is not None:
         agent.name = checked_name("name", name)
     if description is not None:
@@ -86,6 +124,8 @@ def update_agent(
     if code is not None:
         _save_code(actor, agent, checked_code(code), base_version)
     configure(actor, agent, trading or {})
+    if agent.is_persona:
+        save_persona(actor, agent, persona or {}, base_version)
     agent.save()
     summary = f"Saved the agent {agent.name}, at version {agent.version}"
     audit.record(actor, "agent.update", summary, id=str(agent.id))
@@ -106,6 +146,7 @@ def delete_agent(actor: Actor, agent_id: UUID) -> None:
         close_book(book)
     audit.record(actor, "agent.delete", f"Deleted the agent {agent.name}", id=str(agent.id))
     announce(actor.workspace_id, "agent", id=str(agent.id))
+    forget(actor.workspace_id, agent.id)
     agent.delete()
 
 

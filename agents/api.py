@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.urls import path
@@ -6,16 +7,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api.views import WorkspaceView
-from agents.actions import create_agent, delete_agent, update_agent
-from agents.models import Agent
+from accounts.errors import Invalid
+from agents.actions import create_agent, create_persona, delete_agent, update_agent
+from agents.models import Agent, AgentKind
 from agents.serializers import (
     AgentChangeSerializer,
     AgentSerializer,
     AgentSummarySerializer,
     NewAgentSerializer,
+    take_persona,
     take_settings,
     take_trading,
 )
+
+_CODE_ONLY = ("code", "template", "params")
 
 
 class Agents(WorkspaceView):
@@ -32,10 +37,17 @@ class Agents(WorkspaceView):
     @extend_schema(request=NewAgentSerializer, responses={201: AgentSerializer})
     def post(self, request: Request) -> Response:
         body = self.body(NewAgentSerializer)
-        body.pop("kind", None)
-        agent = create_agent(
-            self.actor, settings=take_settings(body), trading=take_trading(body), **body
-        )
+        is_persona, persona = body.pop("kind", None) == AgentKind.PERSONA, take_persona(body)
+        terms: dict[str, Any] = {"settings": take_settings(body), "trading": take_trading(body)}
+        misplaced = [name for name in _CODE_ONLY if name in body] if is_persona else list(persona)
+        if misplaced:
+            raise Invalid(
+                misplaced[0], f"Only a {'code agent' if is_persona else 'persona'} has this."
+            )
+        if is_persona:
+            agent = create_persona(self.actor, persona=persona, **terms, **body)
+        else:
+            agent = create_agent(self.actor, **terms, **body)
         return Response(AgentSerializer(agent).data, 201)
 
 
@@ -55,6 +67,7 @@ class OneAgent(WorkspaceView):
                 agent_id,
                 settings=take_settings(body),
                 trading=take_trading(body),
+                persona=take_persona(body),
                 **body,
             )
         )

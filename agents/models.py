@@ -10,6 +10,7 @@ from risk.core.gate import AUTONOMIES
 
 class AgentKind(models.TextChoices):
     CODE = "code"
+    PERSONA = "persona"
 
 
 class AgentStatus(models.TextChoices):
@@ -28,6 +29,8 @@ class Agent(Record):
     status = models.CharField(max_length=20, choices=AgentStatus)
     error_log = models.TextField(blank=True)
     version = models.PositiveIntegerField(default=1)
+    # The fields of a `Persona`, if it is one.
+    persona = models.JSONField(default=dict)
     params = models.JSONField(default=dict)
     # Only the backtest settings that were chosen, so that the others follow their defaults.
     settings = models.JSONField(default=dict)
@@ -47,17 +50,23 @@ class Agent(Record):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def is_persona(self) -> bool:
+        return self.kind == AgentKind.PERSONA
+
     @cached_property
     def current_version(self) -> "AgentVersion":
         return self.versions.get(number=self.version)
 
 
 class AgentVersion(Record):
-    """Code as it was saved. It never changes."""
+    """Code as it was saved, or a persona's choices and the prompt they made. It never changes."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     code = models.TextField()
+    prompt = models.TextField(blank=True)
+    choices = models.JSONField(default=dict)
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
@@ -79,6 +88,8 @@ class Run(Record):
     version = models.ForeignKey(AgentVersion, models.CASCADE, related_name="+")
     book = models.ForeignKey(Book, models.PROTECT, related_name="+")
     context = models.JSONField()
+    # Its ticks ask a model, and so have workers of their own.
+    thinks = models.BooleanField(default=False)
     # Places in the replay. Bars before the first only warm the agent up.
     first_bar = models.PositiveIntegerField(default=0)
     next_bar = models.PositiveIntegerField(default=0)
@@ -116,4 +127,6 @@ class Call(TenantModel):
         constraints = [models.UniqueConstraint("run", "number", name="one_call")]
 
 
-import agents.llm.models  # noqa: E402, F401 (Django finds an app's tables through this module)
+# Django finds an app's tables through this module.
+import agents.llm.models  # noqa: E402
+import agents.personas.models  # noqa: E402, F401

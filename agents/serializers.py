@@ -5,7 +5,10 @@ from rest_framework import serializers
 
 from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from agents.checks import checked_terms
+from agents.llm.spending import agent_spend
 from agents.models import Agent, AgentKind
+from agents.personas.archetypes import ARCHETYPES
+from agents.personas.persona import PERSONA_FIELDS, REASONINGS, TRAITS
 from agents.runtime.configuration import TRADING_FIELDS
 from agents.runtime.overview import standings
 from agents.starters import STARTERS
@@ -37,6 +40,22 @@ def take_trading(body: dict[str, Any]) -> dict[str, Any]:
     return {name: body.pop(name) for name in TRADING_FIELDS if name in body}
 
 
+def take_persona(body: dict[str, Any]) -> dict[str, Any]:
+    return {name: body.pop(name) for name in PERSONA_FIELDS if name in body}
+
+
+class PersonaFields(serializers.Serializer):
+    archetype = serializers.ChoiceField(list(ARCHETYPES), required=False)
+    attitude = serializers.DictField(required=False, help_text=f"{', '.join(TRAITS)}: 0 to 1.")
+    policy = serializers.CharField(required=False, allow_blank=True, help_text="In plain words.")
+    reasoning = serializers.ChoiceField(REASONINGS, required=False)
+    model = serializers.CharField(required=False, allow_blank=True, help_text="A model's key.")
+    decide_every = serializers.IntegerField(
+        help_text="Bars. Null follows the archetype.", **_OPTIONAL
+    )
+    summarise_news = serializers.BooleanField(required=False)
+
+
 class FeedSerializer(serializers.Serializer):
     symbol = serializers.CharField()
     condition = serializers.CharField(help_text="current, closed, quiet or connecting.")
@@ -57,7 +76,7 @@ class StandingSerializer(serializers.Serializer):
     feeds = FeedSerializer(many=True)
 
 
-class _AgentFields(SettingsFields, Body):
+class _AgentFields(SettingsFields, PersonaFields, Body):
     name = serializers.CharField()
     description = serializers.CharField(required=False, allow_blank=True)
     code = serializers.CharField(required=False, trim_whitespace=False)
@@ -82,7 +101,7 @@ class AgentChangeSerializer(_AgentFields):
     )
 
 
-class AgentSummarySerializer(SettingsFields, Reply):
+class AgentSummarySerializer(SettingsFields, PersonaFields, Reply):
     params = serializers.DictField()
     symbols = serializers.ListField(child=serializers.CharField())
     envelope = serializers.DictField()
@@ -94,20 +113,32 @@ class AgentSummarySerializer(SettingsFields, Reply):
             *("id", "kind", "name", "description", "status", "error_log", "version", "params"),
             *SETTING_NAMES,
             *TRADING_FIELDS,
+            *PERSONA_FIELDS,
             *("created_at", "updated_at"),
         ]
 
     def to_representation(self, instance: Agent) -> dict[str, Any]:
-        return super().to_representation(instance) | checked_terms(instance.settings).to_json()
+        shown = super().to_representation(instance) | checked_terms(instance.settings).to_json()
+        return {k: v for k, v in shown.items() if k not in PERSONA_FIELDS} | instance.persona
 
 
 class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
     books = serializers.SerializerMethodField()
+    model_cost = serializers.SerializerMethodField(help_text="US dollars, outside backtests.")
     waiting_change = serializers.SerializerMethodField(help_text="If it needs a second person.")
 
     class Meta(AgentSummarySerializer.Meta):
-        fields = [*AgentSummarySerializer.Meta.fields, "code", "books", "waiting_change"]
+        fields = [
+            *AgentSummarySerializer.Meta.fields,
+            "code",
+            "books",
+            "model_cost",
+            "waiting_change",
+        ]
+
+    def get_model_cost(self, agent: Agent) -> float:
+        return float(agent_spend(agent.workspace_id, agent.id).paper.cost)
 
     def get_waiting_change(self, agent: Agent) -> str | None:
         return waiting_for(agent.workspace_id, agent.id)

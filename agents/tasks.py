@@ -4,10 +4,10 @@ from celery import shared_task
 from django.conf import settings
 from django.db.models.functions import Now
 
-from accounts.events import enqueue
 from accounts.tenancy import Crossing, across_workspaces
 from agents.models import Run
 from agents.runtime import feeds
+from agents.runtime.lease import wake
 from agents.runtime.tick import tick
 
 
@@ -22,9 +22,7 @@ def sweep() -> None:
     if not settings.RUNTIME_ENABLED:
         return
     with across_workspaces(Crossing.SCHEDULER):
-        overdue = Run.objects.filter(ended_at=None, due_at__lt=Now())
-        for ids in overdue.values_list("workspace_id", "id", "epoch"):
-            enqueue("agents.tick", *ids)
+        wake(Run.objects.filter(ended_at=None, due_at__lt=Now()))
 
 
 @shared_task(name="agents.sweep_feeds")

@@ -9,6 +9,7 @@ from django.utils.functional import SimpleLazyObject
 
 from config.environment import load_environment
 from config.home import APP_ROLE, Home
+from config.launcher.binaries import Binaries
 
 load_environment()
 env = environ.Env()
@@ -39,6 +40,7 @@ INSTALLED_APPS = [
     "risk",
     "brokers",
     "market",
+    "memory",
     "accounts",
     "allauth",
     "allauth.account",
@@ -83,7 +85,11 @@ TEMPLATES = [
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["django.templatetags.static", "frontend.templatetags.tradehelm"],
+            "builtins": [
+                "django.templatetags.static",
+                "frontend.templatetags.tradehelm",
+                "frontend.templatetags.model_costs",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -146,22 +152,30 @@ CELERY_TASK_IGNORE_RESULT = True
 # A sweep sends a lost message again, so a request need not wait for Redis to come back.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
-CELERY_IMPORTS = ["market.screening.tasks"]
+CELERY_IMPORTS = ["agents.memories.tasks", "agents.personas.tasks", "market.screening.tasks"]
 CELERY_TASK_ROUTES = {
     "market.screen": {"queue": "backtests"},
     "backtests.run": {"queue": "backtests"},
     "agents.tick": {"queue": "ticks"},
+    "agents.think": {"queue": "models"},
+    "agents.debate": {"queue": "models"},
     "agents.poll": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
     "sweep screens": {"task": "market.sweep_screens", "schedule": 20, "options": {"expires": 30}},
+    "remember decisions": {"task": "agents.remember", "schedule": 3, "options": {"expires": 10}},
+    "embed memories": {"task": "memory.embed", "schedule": 5, "options": {"expires": 10}},
     "sweep backtests": {"task": "backtests.sweep", "schedule": 5, "options": {"expires": 30}},
     "sweep runs": {"task": "agents.sweep", "schedule": 2, "options": {"expires": 10}},
     "sweep feeds": {"task": "agents.sweep_feeds", "schedule": 1, "options": {"expires": 5}},
     "monitor": {"task": "agents.monitor", "schedule": crontab(), "options": {"expires": 50}},
+    "sweep debates": {"task": "agents.sweep_debates", "schedule": 15, "options": {"expires": 30}},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }
+
+MODEL_CACHE = Binaries.current().cache / "models"
+EMBEDDING_FOLDER = env.str("TRADEHELM_EMBEDDING_FOLDER", "")
 
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
@@ -212,6 +226,8 @@ SPECTACULAR_SETTINGS = {
         "AgentStatus": "agents.models.AgentStatus",
         "BacktestStatus": "backtests.models.BacktestStatus",
         "ScreenStatus": "market.screening.models.ScreenStatus",
+        "AgentKind": "agents.models.AgentKind",
+        "MemoryKind": "memory.models.MemoryKind",
     },
 }
 

@@ -20,6 +20,8 @@ urlpatterns = [
     path("api/", include("agents.api")),
     path("api/", include("agents.runtime.api")),
     path("api/", include("agents.llm.api")),
+    path("api/", include("agents.personas.api")),
+    path("api/", include("agents.memories.api")),
     path("api/", include("backtests.api")),
     path("", include("frontend.urls")),
 ]

@@ -29,9 +29,9 @@ def propose(
     time: datetime | None = None,
     evidence: Sequence[dict[str, Any]] = (),
     by: str = "",
-    too_late: str = "",
+    foregone: Ruling | None = None,
 ) -> Decision:
-    """With `too_late`, the signal is recorded as expired for that reason, and not judged."""
+    """With `foregone`, the signal is only recorded with that ruling, and makes no order."""
     with trading_lock(book.workspace_id):
         book = _fresh(book)
         earlier = Decision.objects.filter(agent_id=book.agent_id).aggregate(last=Max("seq"))
@@ -49,8 +49,8 @@ def propose(
             workspace_id=book.workspace_id, book=book, action=intent.action, **facts
         )
         ledger.append(book.workspace_id, "decision", decision=decision.id, book=book.id, **facts)
-        if too_late:
-            rule(decision, Ruling(Verdict.EXPIRED, too_late))
+        if foregone:
+            rule(decision, foregone)
         else:
             _admit(decision, book.guard.autonomy if origin == Origin.AGENT else origin.value, by)
     return decision

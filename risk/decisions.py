@@ -16,7 +16,7 @@ from risk import ledger
 from risk.core.gate import Case, Ruling, Verdict
 from risk.models import Decision, Notice
 
-_NUMBERS = (*NUMBER_KEYS, "price")
+_NUMBERS = (*NUMBER_KEYS, "amount", "price")
 _UNHEEDED = (Verdict.REFUSED, Verdict.HALTED, Verdict.REJECTED, Verdict.EXPIRED, Verdict.VOIDED)
 
 

@@ -8,6 +8,7 @@ from accounts.models import ApiToken
 from agents.llm.actions import add_model, set_agent_budget
 from agents.llm.budgets import Payer, reserve
 from agents.llm.models import RecordedReply
+from agents.memories.sweep import sweep as remember_decisions
 from brokers.core.intents import Intent
 from risk.admission import propose
 from risk.limits import set_envelope
@@ -67,6 +68,7 @@ def furnish(owner):
     owner.do(require_second_person, True)
     owner.patch(trader.path, {"envelope": {"max_leverage": 200}})
     model = furnish_models(owner, trader.id)
+    remember_decisions()
     invited = owner.do(invite, "confidential@example.com", "trader")
     with owner.scope():
         ApiToken.objects.update(name=MARK)

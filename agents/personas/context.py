@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from memory.recall import Recall, Recalled
 
 from agents.personas import indicators
 from agents.personas.mask import Mask
@@ -15,6 +14,7 @@ from agents.personas.situation import Situation
 from brokers.core.book import LONG
 from brokers.core.sizing import free_capital
 from market.core.times import iso_time
+from memory.recall import Recall, Recalled
 from risk.core.envelope import NUMERIC_LIMITS
 from risk.core.goals import in_words, state_of
 
@@ -205,6 +205,6 @@ def _availability(section: dict[str, Any]) -> str:
 
 
 def _untrusted(parts: Iterable[str]) -> str:
-    """On one line and with no angle bracket, so that it can neither close its tag nor forge a fact."""
+    """On one line and with no angle bracket, so it cannot close its tag or forge a fact."""
     text = " ".join(" | ".join(parts).split()).replace("<", "(").replace(">", ")")
     return f"<untrusted>{json.dumps(text, ensure_ascii=False)}</untrusted>"

@@ -44,7 +44,7 @@ class Situation:
 def news_horizon(bar_start: datetime, interval: str, terms: Terms) -> datetime:
     """On past prices, how late a decision on this bar may read.
 
-    A daily bar ends hours after its closing price, so what fills at that price reads none of the day.
+    A daily bar ends hours after its closing price, so a fill at that price reads none of its day.
     """
     length = re.fullmatch(r"([\d.]+)([a-z]+)", interval)
     if length is None or terms.fill == "close":

@@ -9,10 +9,11 @@ from django.db.models.functions import Now
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict
-from accounts.events import announce, enqueue
+from accounts.events import announce
 from accounts.locks import trading_lock
 from agents.checks import checked_terms, syntax_problem
 from agents.models import Agent, AgentStatus, Run
+from agents.runtime.lease import wake
 from agents.runtime.placement import starting_point, symbols_on, why_unfit
 from brokers.core.book import LONG
 from brokers.core.events import Fill
@@ -123,8 +124,7 @@ def halt_of(agent: Agent) -> str:
 
 
 def _end(runs: QuerySet[Run], ending: str) -> None:
-    for ids in runs.exclude(awaits=None).values_list("workspace_id", "id", "epoch"):
-        enqueue("agents.tick", *ids)  # It finds the run ended, and closes its sandbox.
+    wake(runs.exclude(awaits=None))  # The tick finds the run ended, and closes its sandbox.
     runs.update(ended_at=Now(), ending=ending)
 
 
@@ -180,10 +180,11 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
             "fee_rate": float(terms.fee),
             "params": agent.params,
         },
+        thinks=agent.is_persona,
         due_at=Now(),
         **starting_point(agent, account),
     )
-    enqueue("agents.tick", agent.workspace_id, run.id, run.epoch)
+    wake(Run.objects.filter(pk=run.pk))
 
 
 def _tell_of_positions(book: Book) -> None:

@@ -10,17 +10,12 @@ from accounts.tenancy import workspace_scope
 from agents.runtime.lease import Lease, Rest
 from agents.runtime.observation import Observation, Step
 from agents.runtime.recording import Exchange, record, submit
-from agents.runtime.warm import WarmAgent
+from agents.runtime.warm import WarmAgent, warm_agent
 from brokers.core.intents import ENTRIES
-from market.core.times import from_datetime, to_datetime
+from market.core.times import from_datetime
 from market.feeds.condition import is_stale
-from market.feeds.sources import SOURCES, UnknownSymbol
 from risk.live import catch_up
 from risk.models import Notice
-
-_POLL_SECONDS = 1
-# The sweep wakes a run this long after its bar was due, in case the feed's wake-up was lost.
-_FALLBACK_SECONDS = 20
 
 
 class FeedTick:
@@ -29,15 +24,17 @@ class FeedTick:
     def __init__(self, lease: Lease) -> None:
         self._lease, self._run = lease, lease.run
         self._seen = Observation(self._run)
-        self._calendar = SOURCES[self._seen.streams[0].source].calendar
         self._unrecorded: list[Exchange] = []
         self._untold: list[Notice] = []
         self._told: list[int] = []
 
-    def work(self, agent: WarmAgent) -> None:
+    def work(self) -> None:
+        self._seen.require_known_symbols()
+        with warm_agent(self._run, self._lease.keep) as agent:
+            self._work(agent)
+
+    def _work(self, agent: WarmAgent) -> None:
         run, seen = self._run, self._seen
-        if not run.calls and seen.why_unknown:
-            raise UnknownSymbol(f"{seen.why_unknown}.")
         if seen.may_have_news:
             with trading_lock(run.workspace_id):
                 self._catch_the_account_up()
@@ -47,7 +44,7 @@ class FeedTick:
             if signals and step.end > run.created_at:
                 self._propose(step, signals)
         with workspace_scope(run.workspace_id):
-            self._record(self._rest(), **{"output": agent.output} if agent.has_printed() else {})
+            self._record(seen.rest(), **{"output": agent.output} if agent.has_printed() else {})
 
     def _catch_the_account_up(self) -> None:
         catch_up(self._run.book.account, self._run.context["symbols"])
@@ -91,7 +88,7 @@ class FeedTick:
 
     def _why_too_late(self, step: Step, index: int) -> str:
         superseded = self._seen.streams[index].closed_through != step.end
-        if superseded or is_stale(self._calendar, step.end, timezone.now()):
+        if superseded or is_stale(self._seen.calendar, step.end, timezone.now()):
             return "Its bar was old by the time that the agent saw it"
         return ""
 
@@ -100,21 +97,6 @@ class FeedTick:
         if self._told:
             Notice.objects.filter(pk__in=self._told).delete()
         self._unrecorded, self._told = [], []
-
-    def _rest(self) -> Rest:
-        places, now = self._run.places, timezone.now()
-        if not places or self._seen.has_more:
-            return Rest(0 if self._seen.steps else _POLL_SECONDS)
-        interval = self._seen.streams[0].interval
-        latest = max(to_datetime(max(places)), self._run.created_at)
-        # A symbol whose bar is missing holds up nothing, but wakes the run when it comes.
-        awaits = self._calendar.next_bar_end(to_datetime(min(places)), interval)
-        expected = self._calendar.next_bar_end(latest, interval)
-        seconds = (expected - now).total_seconds()
-        # Woken by another stream: the bar's own wake-up may have come during this tick.
-        if not self._seen.steps and -_FALLBACK_SECONDS < seconds <= 0:
-            return Rest(_POLL_SECONDS)
-        return Rest(max(0, seconds) + _FALLBACK_SECONDS, awaits)
 
 
 def _enters(exchange: Exchange) -> bool:

@@ -10,6 +10,7 @@ from accounts.locks import trading_lock
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.models import Run
 from agents.runtime.control import end_runs
+from agents.runtime.lease import wake
 from brokers.models import BrokerAccount
 from market.feeds.streams import due_streams, poll
 from market.models import Stream
@@ -40,8 +41,7 @@ def poll_and_wake(stream_id: int) -> None:
         waiting = Run.objects.filter(
             ended_at=None, awaits__lte=stream.closed_through, streams__contains=[stream_id]
         )
-        for ids in waiting.values_list("workspace_id", "id", "epoch"):
-            enqueue("agents.tick", *ids)
+        wake(waiting)
 
 
 def request_monitoring() -> None:

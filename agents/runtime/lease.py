@@ -4,12 +4,17 @@ The statements are written out because every tick makes them, and building one c
 several times what running it does.
 """
 
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.db import Error as DatabaseError
 from django.db import connection
+from django.db.models import QuerySet
 
 from accounts.events import enqueue
 from accounts.tenancy import workspace_scope
@@ -36,7 +41,7 @@ class Rest(NamedTuple):
 class Lease:
     """`due_at` is both the lease's end, by the database's clock, and when to wake the run again.
 
-    Except for `keep`, call these in the workspace's scope.
+    Except for `keep` and `kept`, call these in the workspace's scope.
     """
 
     def __init__(self, run: Run) -> None:
@@ -50,7 +55,7 @@ class Lease:
             f"""UPDATE agents_run SET epoch = epoch + 1, awaits = NULL, {_DUE}
             WHERE id = %s AND epoch = %s AND ended_at IS NULL
             RETURNING id, workspace_id, agent_id, version_id, book_id, created_at, context, epoch,
-                calls, first_bar, next_bar, streams, places, warmup_bars, ended_at""",
+                thinks, calls, first_bar, next_bar, streams, places, warmup_bars, ended_at""",
             [LENGTH_SECONDS, run_id, epoch],
         )
         return next(map(cls, taken), None)
@@ -73,8 +78,36 @@ class Lease:
             with workspace_scope(self.run.workspace_id):
                 self.save()
 
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """For a wait that cannot call `keep`. If the lease is lost, the next `save` says so."""
+        done = threading.Event()
+
+        def renew() -> None:
+            with suppress(LeaseLost, DatabaseError):
+                while not done.wait(_RENEW_SECONDS):
+                    self.keep()
+            connection.close()
+
+        renewer = threading.Thread(target=renew, daemon=True)
+        renewer.start()
+        try:
+            yield
+        finally:
+            done.set()
+            renewer.join()
+
     def release(self, rest: Rest, **fields: Any) -> None:
         run = self.run
         self.save(rest.seconds + _GRACE_SECONDS, awaits=rest.awaits, **fields)
         if rest.awaits is None and run.ended_at is None:
-            enqueue("agents.tick", run.workspace_id, run.id, run.epoch, after_seconds=rest.seconds)
+            _wake(run.thinks, run.workspace_id, run.id, run.epoch, after_seconds=rest.seconds)
+
+
+def wake(runs: QuerySet[Run]) -> None:
+    for row in runs.values_list("thinks", "workspace_id", "id", "epoch"):
+        _wake(*row)
+
+
+def _wake(thinks: bool, *ids: UUID | int, after_seconds: float = 0) -> None:
+    enqueue("agents.think" if thinks else "agents.tick", *ids, after_seconds=after_seconds)

@@ -10,14 +10,20 @@ from django.db import connection
 from django.utils import timezone
 
 from agents.models import Run
+from agents.runtime.lease import Rest
 from agents.sandbox.session import AgentBar
 from brokers.core.fills import Bar, touches_a_level
 from market.core.times import from_datetime, to_datetime
+from market.feeds.sources import SOURCES, UnknownSymbol
 from market.models import StreamBar
 
 _BARS_PER_TICK = 1_000
 # How long a bar waits for the other symbols' bars of the same time.
 _PATIENCE = timedelta(seconds=20)
+
+_POLL_SECONDS = 1
+# The sweep wakes a run this long after its bar was due, in case the feed's wake-up was lost.
+_FALLBACK_SECONDS = 20
 
 _STREAMS = """
     SELECT id, source, symbol, interval, closed_through, received_at, answered >= asked,
@@ -71,6 +77,7 @@ class Observation:
             self._stakes = [_Stake(*row) for row in cursor.fetchall()]
         self._all = [states[stream_id] for stream_id in run.streams]
         self.streams = self._all[: len(run.context["symbols"])]
+        self._run, self.calendar = run, SOURCES[self.streams[0].source].calendar
         if not run.places and all(stream.has_history for stream in self._all):
             run.places = [_before_warm_up(run, stream) for stream in self.streams]
         self.steps: list[Step] = []
@@ -79,9 +86,11 @@ class Observation:
         if run.places:
             self._gather(run.places)
 
-    @property
-    def why_unknown(self) -> str:
-        return next((stream.why_unknown for stream in self._all if stream.why_unknown), "")
+    def require_known_symbols(self) -> None:
+        """At the start. One that is delisted later has a quiet feed."""
+        for stream in self._all:
+            if stream.why_unknown and not self._run.calls:
+                raise UnknownSymbol(f"{stream.why_unknown}.")
 
     @property
     def may_have_news(self) -> bool:
@@ -93,6 +102,22 @@ class Observation:
             for step in self.steps
             for bar in step.bars.values()
         )
+
+    def rest(self) -> Rest:
+        """Once the run's places have moved past the steps."""
+        places, now = self._run.places, timezone.now()
+        if not places or self.has_more:
+            return Rest(0 if self.steps else _POLL_SECONDS)
+        interval = self.streams[0].interval
+        latest = max(to_datetime(max(places)), self._run.created_at)
+        # A symbol whose bar is missing holds up nothing, but wakes the run when it comes.
+        awaits = self.calendar.next_bar_end(to_datetime(min(places)), interval)
+        expected = self.calendar.next_bar_end(latest, interval)
+        seconds = (expected - now).total_seconds()
+        # Woken by another stream: the bar's own wake-up may have come during this tick.
+        if not self.steps and -_FALLBACK_SECONDS < seconds <= 0:
+            return Rest(_POLL_SECONDS)
+        return Rest(max(0, seconds) + _FALLBACK_SECONDS, awaits)
 
     def _gather(self, places: list[int]) -> None:
         unfed, limits = [], []

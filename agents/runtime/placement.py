@@ -3,6 +3,8 @@
 from typing import Any
 
 from agents.models import Agent
+from agents.personas.archetypes import ARCHETYPES
+from agents.personas.situation import HISTORY_BARS
 from brokers.models import BrokerAccount
 from market.feeds.sources import SOURCES
 from market.feeds.streams import MOST_HISTORY_BARS, follow
@@ -32,13 +34,34 @@ def starting_point(agent: Agent, account: BrokerAccount) -> dict[str, Any]:
     """The fields of a new run."""
     if account.replay:
         played = account.bars_played
-        return {"first_bar": played, "next_bar": max(0, played - (agent.warmup_bars or 0))}
-    warmup = DEFAULT_WARMUP_BARS if agent.warmup_bars is None else agent.warmup_bars
-    symbols, interval = symbols_on(agent, account), agent.interval or DEFAULT_INTERVAL
-    wanted = [(symbol, interval, warmup) for symbol in symbols]
+        return {"first_bar": played, "next_bar": max(0, played - _warmup(agent, account))}
+    return {"streams": follow_streams(agent, account), "warmup_bars": _warmup(agent, account)}
+
+
+def interval_on(agent: Agent, account: BrokerAccount) -> str:
+    if account.replay:
+        return account.replay.interval
+    usual = (
+        ARCHETYPES[agent.persona["archetype"]].interval if agent.is_persona else DEFAULT_INTERVAL
+    )
+    return agent.interval or usual
+
+
+def follow_streams(agent: Agent, account: BrokerAccount) -> list[int]:
+    symbols, interval = symbols_on(agent, account), interval_on(agent, account)
+    history = HISTORY_BARS if agent.is_persona else _warmup(agent, account)
+    wanted = [(symbol, interval, history) for symbol in symbols]
     wanted += [(symbol, "1m", 0) for symbol in symbols if interval != "1m"]
     ids = follow(account.feed, wanted)
-    return {"streams": [ids[each[:2]] for each in wanted], "warmup_bars": warmup}
+    return [ids[each[:2]] for each in wanted]
+
+
+def _warmup(agent: Agent, account: BrokerAccount) -> int:
+    """A persona needs none, since its context has the history."""
+    if agent.is_persona:
+        return 0
+    usual = DEFAULT_WARMUP_BARS if account.feed else 0
+    return usual if agent.warmup_bars is None else agent.warmup_bars
 
 
 def _why_unfit_for_feed(agent: Agent, account: BrokerAccount) -> str:
@@ -48,7 +71,7 @@ def _why_unfit_for_feed(agent: Agent, account: BrokerAccount) -> str:
     for symbol in agent.symbols:
         if problem := source.symbol_problem(symbol, account.currency):
             return f"{account} cannot trade it: {problem}."
-    if (agent.interval or DEFAULT_INTERVAL) not in source.intervals:
+    if interval_on(agent, account) not in source.intervals:
         return f"{source.name} has no {agent.interval} bars, only {', '.join(source.intervals)}."
     if (agent.warmup_bars or 0) > MOST_HISTORY_BARS:
         return f"A feed has at most {MOST_HISTORY_BARS:,} warm-up bars."

@@ -13,6 +13,7 @@ from agents.runtime.warm import signal_json
 from agents.sandbox.session import AgentBar
 from brokers.core.intents import Intent
 from risk.admission import propose
+from risk.core.gate import Ruling, Verdict
 from risk.models import Decision
 
 _STORE_CALLS = """
@@ -55,5 +56,5 @@ def submit(run: Run, exchange: Exchange, too_late: str = "") -> Decision:
         exchange.intent,
         time=datetime.fromisoformat(exchange.bar.timestamp),
         evidence=[{"bar": exchange.bar._asdict(), "version": run.version.number}],
-        too_late=too_late,
+        foregone=Ruling(Verdict.EXPIRED, too_late) if too_late else None,
     )

@@ -1,6 +1,8 @@
 """One tick of a run: observe and decide outside any transaction, then record in one, then send."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Protocol
 from uuid import UUID
 
 from django.conf import settings
@@ -8,20 +10,34 @@ from django.conf import settings
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
 from agents.models import Run
+from agents.personas.ticks import PersonaFeedTick, PersonaReplayTick
 from agents.runtime.control import end_runs
 from agents.runtime.feed_tick import FeedTick
 from agents.runtime.lease import Lease, LeaseLost, Rest
 from agents.runtime.replay_tick import Overtaken, ReplayTick
-from agents.runtime.warm import KEPT_OUTPUT, discard, warm_agent
+from agents.runtime.warm import KEPT_OUTPUT, discard
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from market.feeds.sources import UnknownSymbol
+
+
+class _Tick(Protocol):
+    def work(self) -> None: ...
+
+
+# By whether it asks a model, and whether it is on a feed.
+_TICKS: dict[tuple[bool, bool], Callable[[Lease], _Tick]] = {
+    (False, False): ReplayTick,
+    (False, True): FeedTick,
+    (True, False): PersonaReplayTick,
+    (True, True): PersonaFeedTick,
+}
 
 
 def tick(workspace_id: UUID, run_id: UUID, epoch: int) -> None:
     with workspace_scope(workspace_id):
         lease = Lease.take(run_id, epoch) if settings.RUNTIME_ENABLED else None
         if lease:
-            turn = FeedTick(lease) if lease.run.streams else ReplayTick(lease)
+            turn = _TICKS[lease.run.thinks, bool(lease.run.streams)](lease)
         elif Run.objects.filter(pk=run_id, ended_at=None).exists():
             return
     if lease:
@@ -30,10 +46,9 @@ def tick(workspace_id: UUID, run_id: UUID, epoch: int) -> None:
         discard(run_id)
 
 
-def _work(lease: Lease, turn: FeedTick | ReplayTick) -> None:
+def _work(lease: Lease, turn: _Tick) -> None:
     try:
-        with warm_agent(lease.run, lease.keep) as agent:
-            turn.work(agent)
+        turn.work()
     except Overtaken:
         with suppress(LeaseLost), workspace_scope(lease.run.workspace_id):
             lease.release(Rest(0))

@@ -34,7 +34,9 @@ class Intent(NamedTuple):
     take_profit: Decimal | None = None
     exit_reason: str = ""
     reason: str = ""
-    # An entry that rests as a limit or stop order. No signal of `on_bar` has these.
+    # No signal of `on_bar` has the rest. An entry with an amount spends it, and may add to a
+    # position. One with a price rests as a limit or stop order.
+    amount: Decimal | None = None
     kind: str = ""
     price: Decimal | None = None
 

@@ -9,7 +9,13 @@ from brokers.core.events import Fill, Refusal
 from brokers.core.fills import Bar, level_exit, slipped
 from brokers.core.intents import ENTRIES, EXITS, Intent
 from brokers.core.money import ONE, ZERO, floor_to_step, to_decimal
-from brokers.core.sizing import entry_amount, exit_quantity, free_capital, quantity_for_amount
+from brokers.core.sizing import (
+    adds_to,
+    entry_amount,
+    exit_quantity,
+    free_capital,
+    quantity_for_amount,
+)
 from brokers.core.terms import Terms
 
 # Why a signal did nothing, as the user is told.
@@ -105,16 +111,21 @@ class Simulator:
 
     def _enter(self, time: int, symbol: str, intent: Intent) -> None:
         book, terms = self.book, self.terms
-        if symbol in book.positions:
+        held = book.positions.get(symbol)
+        if held and not adds_to(held, intent):
             self.ignored["already_in_position"] += 1
             return
-        if len(book.positions) >= self._max_positions:
+        if not held and len(book.positions) >= self._max_positions:
             self._refuse(time, symbol, intent, "max_positions")
             return
         direction = LONG if intent.action == "buy" else SHORT
         price = self._market_price(symbol, direction)
         marks = self._held_marks()
-        if terms.sizing == "signal" and intent.quantity is not None:
+        if intent.amount is not None:
+            # The gate has checked that this much is free, at the close, as it does on paper.
+            quantity = quantity_for_amount(intent.amount, price, terms)
+            affordable = quantity > 0
+        elif terms.sizing == "signal" and intent.quantity is not None:
             quantity = floor_to_step(intent.quantity, terms.quantity_step)
             affordable = quantity * price * (ONE + terms.fee) <= free_capital(book, marks)
         else:
@@ -128,7 +139,8 @@ class Simulator:
         else:
             fee = quantity * price * terms.fee
             held = book.enter(symbol, direction, quantity, price, fee, time, intent.reason)
-            held.stop_loss, held.take_profit = intent.stop_loss, intent.take_profit
+            held.stop_loss = intent.stop_loss or held.stop_loss
+            held.take_profit = intent.take_profit or held.take_profit
             if self.reports_fills:
                 after = held.signed_quantity, book.cash
                 self.events.append(Fill(time, symbol, intent.action, quantity, price, fee, *after))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from brokers.core.book import Book
+from brokers.core.book import LONG, Book, Position
 from brokers.core.intents import Intent
 from brokers.core.money import ONE, floor_to_step
 from brokers.core.terms import Terms
@@ -21,6 +21,10 @@ def entry_amount(
 ) -> Decimal:
     """What a percent-sized entry may spend, fee included."""
     return min(free_capital(book, marks), book.equity(marks) / max_positions) * size
+
+
+def adds_to(held: Position, entry: Intent) -> bool:
+    return entry.amount is not None and (entry.action == "buy") == (held.direction == LONG)
 
 
 def quantity_for_amount(amount: Decimal, price: Decimal, terms: Terms) -> Decimal:

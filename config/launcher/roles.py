@@ -18,6 +18,7 @@ def application_programs(home: Home, port: int, env: Mapping[str, str]) -> list[
         # Threads, so that every tick of a run reaches the process that holds its sandbox.
         "ticks": _worker("ticks", pool="threads", concurrency=16),
         "orders": _worker("orders", pool="threads", concurrency=4),
+        "models": _worker("models", pool="threads", concurrency=16),
         "feeds": _worker("feeds", pool="threads", concurrency=8),
         "housekeeping": _worker("housekeeping", pool="threads", concurrency=4),
         "beat": _celery("beat", f"--schedule={home.folder('beat') / 'schedule'}"),

@@ -67,7 +67,7 @@ class MandateForm(forms.Form):
         help_text="Set aside when it first starts on an account. Empty takes all unallocated cash.",
     )
     symbols = forms.CharField(
-        required=False, help_text="For current prices, such as BTC/USDT, ETH/USDT or IBM."
+        required=False, help_text="Such as BTC/USDT, ETH/USDT or IBM. A replay account needs none."
     )
     interval = forms.ChoiceField(label="Bars", required=False)
     warmup_bars = forms.IntegerField(
@@ -80,8 +80,9 @@ class MandateForm(forms.Form):
 
     def __init__(self, agent: Agent, accounts: list[BrokerAccount], data: Any) -> None:
         chosen = list(agent.accounts.values_list("id", flat=True))
+        suggested = [] if agent.is_persona else [account.id for account in accounts[-1:]]
         initial = {
-            "accounts": chosen or [account.id for account in accounts[-1:]],
+            "accounts": chosen or suggested,
             "autonomy": agent.autonomy,
             "capital": agent.settings.get("capital"),
             "symbols": ", ".join(agent.symbols),
@@ -90,8 +91,9 @@ class MandateForm(forms.Form):
         }
         super().__init__(data, initial=initial)
         self.fields["accounts"].choices = account_choices(accounts)  # type: ignore[attr-defined]
+        usual = "The archetype's" if agent.is_persona else "1m"
         intervals = [(each, each) for each in dict.fromkeys([*INTERVALS, agent.interval]) if each]
-        self.fields["interval"].choices = [("", "1m, or the replay's"), *intervals]  # type: ignore[attr-defined]
+        self.fields["interval"].choices = [("", f"{usual}, or the replay's"), *intervals]  # type: ignore[attr-defined]
 
     def clean_symbols(self) -> list[str]:
         return _items(self.cleaned_data["symbols"])

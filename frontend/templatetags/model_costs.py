@@ -1,6 +1,12 @@
+from decimal import Decimal
+
 from django import template
 
-from agents.llm.pricing import dollars
+from agents.llm import pricing
 
 register = template.Library()
-register.filter(dollars)
+
+
+@register.filter
+def dollars(amount: Decimal | str) -> str:
+    return pricing.dollars(Decimal(amount))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -62,6 +62,11 @@ def words(name: str) -> str:
 @register.filter
 def is_in(value: object, collection: Container[object]) -> bool:
     return value in collection
+
+
+@register.filter
+def at(mapping: Mapping[Any, Any], key: object) -> Any:
+    return mapping.get(key)
 
 
 @register.filter

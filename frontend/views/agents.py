@@ -12,6 +12,7 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict
 from agents.actions import create_agent, delete_agent, update_agent
 from agents.checks import checked_terms
+from agents.llm.spending import spend_by_agent
 from agents.models import Agent
 from agents.runtime.overview import standings
 from agents.starters import STARTERS
@@ -41,13 +42,17 @@ def roster(request: HttpRequest, actor: Actor) -> HttpResponse:
     backtests = backtests_of(actor).in_bulk([agent.backtest_id for agent in shown])
     decisions = decisions_of(actor).in_bulk([agent.decision_id for agent in shown])
     books = standings(actor.workspace_id, shown)
+    spend = spend_by_agent(actor.workspace_id)
+    pnl = {agent.id: sum(standing.pnl for standing in books[agent.id]) for agent in shown}
     rows = [
         {
             "agent": agent,
             "backtest": backtests.get(agent.backtest_id),
             "decision": decisions.get(agent.decision_id),
             "standings": books[agent.id],
-            "pnl": sum(standing.pnl for standing in books[agent.id]),
+            "pnl": pnl[agent.id],
+            "model_cost": spend[agent.id].paper.cost,
+            "net_pnl": pnl[agent.id] - spend[agent.id].paper.cost,
         }
         for agent in shown
     ]
@@ -68,6 +73,8 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     """One form holds the code and the settings. Running saves the code first."""
     agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    if agent.is_persona:
+        return redirect("persona", agent.id)
     backtests = backtests_of(actor).filter(version__agent=agent)
     saved = {"code": agent.current_version.code, "base_version": agent.version}
     code_form = CodeForm(submitted(request), initial={**saved, "params": agent.params})

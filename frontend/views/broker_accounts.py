@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from accounts.access import Actor, Permission
 from accounts.errors import Invalid
@@ -35,6 +36,10 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
             account = create_paper_account(actor, **form.arguments)
             if agent_id := request.GET.get("agent"):
                 return redirect("mandate", Agent.objects.fetch(actor.workspace_id, agent_id).id)
+            if request.GET.get("then") == "persona":
+                return redirect(
+                    reverse("new-persona", query={"symbols": request.GET.get("symbols", "")})
+                )
             return redirect("account", account.id)
     return show(request, "trading/new_account", form=form)
 

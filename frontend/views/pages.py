@@ -53,12 +53,13 @@ def submitted(request: HttpRequest) -> Any:
 
 
 @contextmanager
-def refusals_shown_in(form: forms.BaseForm) -> Iterator[None]:
+def refusals_shown_in(form: forms.BaseForm, *others: forms.BaseForm) -> Iterator[None]:
     try:
         with transaction.atomic():
             yield
     except Invalid as refusal:
-        form.add_error(refusal.field if refusal.field in form.fields else None, str(refusal))
+        owner = next((each for each in (form, *others) if refusal.field in each.fields), None)
+        (owner or form).add_error(refusal.field if owner else None, str(refusal))
     except Conflict as refusal:
         form.add_error(None, str(refusal))
 

@@ -1,7 +1,8 @@
 """An agent on its accounts: its mandate, its controls and its decisions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -10,15 +11,19 @@ from django.shortcuts import redirect
 
 from accounts.access import Actor, Permission
 from agents.actions import update_agent
+from agents.llm.catalogue import model_for
+from agents.llm.spending import agent_spend
 from agents.models import Agent
+from agents.personas.models import Insight
 from agents.runtime import control
-from agents.runtime.overview import equity_history, standings
+from agents.runtime.overview import Standing, equity_history, standings
 from brokers.actions import accounts_of
 from brokers.models import Book
 from frontend.forms.trading import EnvelopeForm, GoalsForm, MandateForm
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from risk import approvals, consent
 from risk.core.gate import Verdict
+from risk.models import Decision
 from risk.second_person import waiting_changes
 
 
@@ -27,9 +32,13 @@ def details(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     agent = Agent.objects.fetch(actor.workspace_id, agent_id)
     decisions = approvals.decisions_of(actor).filter(agent_id=agent.id).order_by("-seq")
     own = standings(actor.workspace_id, [agent])[agent.id]
+    pending = list(decisions.filter(verdict=Verdict.PENDING).order_by("seq")[:20])
+    settled = page_of(request, decisions.exclude(verdict=Verdict.PENDING), 25)
     return show(
         request,
         "trading/details",
+        insights=_insights_behind([*pending, *settled]),
+        **(_model_use(agent, own) if agent.is_persona else {}),
         agent=agent,
         accounts=agent.accounts.all(),
         has_accounts=accounts_of(actor).exists(),
@@ -38,10 +47,30 @@ def details(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         limit_changes=waiting_changes(actor.workspace_id).filter(target=agent.id),
         positions=[position for standing in own for position in standing.book.positions.all()],
         last_run=agent.runs.select_related("version").order_by("-created_at").first(),
-        pending=decisions.filter(verdict=Verdict.PENDING).order_by("seq")[:20],
-        page=page_of(request, decisions.exclude(verdict=Verdict.PENDING), 25),
+        pending=pending,
+        page=settled,
         disclaimer=consent.disclaimer_for(actor) if agent.autonomy == "full_auto" else None,
     )
+
+
+def _insights_behind(decisions: Iterable[Decision]) -> dict[UUID, Insight]:
+    named = {
+        decision.id: UUID(item["insight"])
+        for decision in decisions
+        for item in decision.evidence
+        if "insight" in item
+    }
+    insights = Insight.objects.defer("context").in_bulk(named.values())
+    return {key: insights[each] for key, each in named.items() if each in insights}
+
+
+def _model_use(agent: Agent, own: list[Standing]) -> dict[str, Any]:
+    spend = agent_spend(agent.workspace_id, agent.id).paper
+    return {
+        "lacks_model": model_for(agent.workspace_id, agent.persona["model"]) is None,
+        "spend": spend,
+        "net_pnl": sum(standing.pnl for standing in own) - spend.cost,
+    }
 
 
 @page("GET")
@@ -88,7 +117,8 @@ reset_breaker = _control(control.reset_agent_breakers, Permission.HALT)
 @page("GET")
 def inbox(request: HttpRequest, actor: Actor) -> HttpResponse:
     pending = approvals.decisions_of(actor).filter(verdict=Verdict.PENDING).order_by("created_at")
-    return show(request, "trading/inbox", page=page_of(request, pending))
+    shown = page_of(request, pending)
+    return show(request, "trading/inbox", page=shown, insights=_insights_behind(shown))
 
 
 @page("POST", to_change=Permission.APPROVE)

@@ -4,13 +4,14 @@ import logging
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 
+import numpy as np
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from market.core.series import Series
-from market.core.times import to_datetime
+from market.core.series import PRICE_COLUMNS, Series
+from market.core.times import from_datetime, to_datetime
 from market.feeds.calendars import INTERVALS
 from market.feeds.models import Stream, StreamBar
 from market.feeds.sources import SOURCES, FeedError, Source, Throttled, UnknownSymbol
@@ -43,6 +44,15 @@ def latest_bar(source: str, symbol: str) -> StreamBar | None:
         stream__source=source, stream__symbol=symbol, stream__interval="1m"
     )
     return minutes.filter(end=F("stream__closed_through")).first()
+
+
+def latest_bars(source: str, symbol: str, interval: str, count: int) -> Series:
+    stored = StreamBar.objects.filter(
+        stream__source=source, stream__symbol=symbol, stream__interval=interval
+    )
+    rows = list(stored.order_by("-end").values_list("start", *PRICE_COLUMNS)[:count])[::-1]
+    times = np.array([from_datetime(row[0]) for row in rows], np.int64)
+    return Series(symbol, times, *np.array([row[1:] for row in rows], float).reshape(-1, 5).T)
 
 
 def due_streams(among: Collection[int]) -> QuerySet[Stream]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from brokers.core.book import LONG, Book, Position
 from brokers.core.intents import ENTRIES, Intent
 from brokers.core.money import ZERO, floor_to_step
-from brokers.core.sizing import entry_amount, exit_quantity, free_capital
+from brokers.core.sizing import adds_to, entry_amount, exit_quantity, free_capital
 from brokers.core.terms import Terms
 
 
@@ -36,9 +36,9 @@ def plan_order(
     """The book's open orders already spend `being_entered`, by symbol, and close `being_exited`."""
     held = book.positions.get(symbol)
     if intent.action in ENTRIES:
-        if held or symbol in being_entered:
+        if symbol in being_entered or (held and not adds_to(held, intent)):
             return Plan(idle="already_in_position")
-        if len(book.positions) + len(being_entered) >= (terms.max_positions or 1):
+        if not held and len({*book.positions, *being_entered}) >= (terms.max_positions or 1):
             return Plan(idle="max_positions")
         price = max(marks[symbol], intent.price or ZERO)
         return _entry(intent, book, marks, price, terms, sum(being_entered.values(), ZERO))
@@ -65,6 +65,10 @@ def _entry(
     spoken_for: Decimal,
 ) -> Plan:
     free = free_capital(book, marks) - spoken_for
+    if (amount := intent.amount) is not None:
+        if not 0 < amount <= free:
+            return Plan(idle="insufficient_capital")
+        return Plan(amount / price, amount, amount, by_amount=True, adds_risk=True)
     if terms.sizing == "signal" and intent.quantity is not None:
         quantity = floor_to_step(intent.quantity, terms.quantity_step)
         if not quantity:

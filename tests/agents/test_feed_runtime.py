@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from agents.models import Call, Run
-from agents.runtime import feeds, warm
+from agents.runtime import feeds, lease, warm
 from agents.starters import STARTERS
 from brokers.models import PaperPosition
 from market.core.series import Series
@@ -31,7 +31,8 @@ def calls(owner):
 @pytest.fixture
 def woken(monkeypatch):
     messages = []
-    monkeypatch.setattr(feeds, "enqueue", lambda task, *ids, **options: messages.append(task))
+    for module in (feeds, lease):
+        monkeypatch.setattr(module, "enqueue", lambda task, *ids, **options: messages.append(task))
     return messages
 
 

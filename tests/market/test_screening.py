@@ -111,7 +111,12 @@ def test_a_list_is_ranked_and_capped_and_every_symbol_has_its_reason(owner, monk
         "GONE": ("no_data", "No dataset covers the date, and Yahoo does not know GONE."),
     }
     page = owner.web.get(f"/screening/{screen['id']}").text
-    for text in ('/agent-studio/new?symbols=UP,BRK.B"', "Survivorship", "personal use", "1 of 6"):
+    for text in (
+        '/agent-studio/new/persona?symbols=UP,BRK.B"',
+        "Survivorship",
+        "personal use",
+        "1 of 6",
+    ):
         assert text in page
 
 

@@ -29,3 +29,11 @@ document.addEventListener("keydown", (event) => {
   menu.open = false;
   menu.querySelector("summary").focus();
 });
+
+// A button that needs at least one of a group of boxes to be ticked.
+for (const button of document.querySelectorAll("[data-needs]")) {
+  const ticked = `[name="${button.dataset.needs}"]:checked`;
+  const update = () => (button.disabled = !button.form.querySelector(ticked));
+  button.form.addEventListener("change", update);
+  update();
+}
