@@ -2,6 +2,7 @@ from uuid import UUID
 
 from celery import shared_task
 from django.conf import settings
+from django.core.cache import cache
 from django.db.models.functions import Now
 
 from accounts.events import enqueue
@@ -9,6 +10,8 @@ from accounts.tenancy import Crossing, across_workspaces
 from agents.models import Run
 from agents.runtime import feeds
 from agents.runtime.tick import tick
+
+_REPEAT_SECONDS = 20
 
 
 @shared_task(name="agents.tick")
@@ -23,6 +26,11 @@ def sweep() -> None:
         return
     with across_workspaces(Crossing.SCHEDULER):
         overdue = Run.objects.filter(ended_at=None, due_at__lt=Now())
+        turns = {f"woken:{key}:{epoch}": key for key, epoch in overdue.values_list("id", "epoch")}
+        # A worker that is behind would otherwise drown in repeats. These go when Redis's queues do.
+        fresh = turns.keys() - cache.get_many(turns).keys()
+        cache.set_many(dict.fromkeys(fresh, 1), _REPEAT_SECONDS)
+        overdue = overdue.filter(pk__in=[turns[each] for each in fresh])
         for ids in overdue.values_list("workspace_id", "id", "epoch"):
             enqueue("agents.tick", *ids)
 

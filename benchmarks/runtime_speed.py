@@ -91,6 +91,7 @@ def _measure(stack: Stack, database: psycopg.Connection, options: argparse.Names
     warm = "SELECT count(*) FROM agents_run WHERE calls >= %s"
     eventually(lambda: _column(database, warm, WARM_UP_BARS) == [options.agents], 900)
 
+    print("Every agent has warmed up", flush=True)
     minutes = [_one_minute(database, options.agents) for _ in range(options.minutes)]
     delays = sorted(delay for minute in minutes for delay in minute.delays)
     ticks = statistics.median(minute.ticks_per_second for minute in minutes)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import environ
 from celery.schedules import crontab
 
+import config.celery  # noqa: F401 (every process sends its tasks through this app)
 from config.environment import load_environment
 from config.home import APP_ROLE, Home
 

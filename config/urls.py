@@ -3,7 +3,6 @@ from django.views.decorators.http import require_safe
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-import config.celery  # noqa: F401 (requests send tasks through this app)
 from frontend.console import console
 
 urlpatterns = [

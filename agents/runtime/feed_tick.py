@@ -12,7 +12,7 @@ from agents.runtime.observation import Observation, Step
 from agents.runtime.recording import Exchange, record, submit
 from agents.runtime.warm import WarmAgent
 from brokers.core.intents import ENTRIES
-from market.core.times import from_datetime, to_datetime
+from market.core.times import to_datetime
 from market.feeds.condition import is_stale
 from market.feeds.sources import SOURCES, UnknownSymbol
 from risk.live import catch_up
@@ -41,10 +41,13 @@ class FeedTick:
         if seen.may_have_news:
             with trading_lock(run.workspace_id):
                 self._catch_the_account_up()
-        for step in seen.steps:
+        warming = [step for step in seen.steps if step.end <= run.created_at]
+        if warming:
+            self._warm_up(agent, warming)
+        for step in seen.steps[len(warming) :]:
             exchanges = self._feed(agent, step)
             signals = [each for each in exchanges.items() if not each[1].is_plain_hold]
-            if signals and step.end > run.created_at:
+            if signals:
                 self._propose(step, signals)
         with workspace_scope(run.workspace_id):
             self._record(self._rest(), **{"output": agent.output} if agent.has_printed() else {})
@@ -53,14 +56,22 @@ class FeedTick:
         catch_up(self._run.book.account, self._run.context["symbols"])
         self._untold = list(self._run.book.notices.order_by("id"))
 
+    def _warm_up(self, agent: WarmAgent, steps: list[Step]) -> None:
+        bars = [bar for step in steps for bar in step.bars.values()]
+        for bar, intent in zip(bars, agent.feed_together(bars, []), strict=True):
+            self._unrecorded.append(Exchange(bar, [], intent))
+        for step in steps:
+            self._seen.pass_by(step)
+
     def _feed(self, agent: WarmAgent, step: Step) -> dict[int, Exchange]:
-        news = self._news_by(step.end) if step.end > self._run.created_at else []
+        news = self._news_by(step.end)
         callbacks = [(notice.method, notice.argument) for notice in news]
         self._told += [notice.pk for notice in news]
         exchanges = {}
         for index, bar in step.bars.items():
             exchanges[index] = Exchange(bar, callbacks, agent.feed(bar, callbacks))
-            self._run.places[index], callbacks = from_datetime(step.end), []
+            callbacks = []
+        self._seen.pass_by(step)
         self._unrecorded += exchanges.values()
         return exchanges
 

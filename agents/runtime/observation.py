@@ -73,6 +73,7 @@ class Observation:
         self.streams = self._all[: len(run.context["symbols"])]
         if not run.places and all(stream.has_history for stream in self._all):
             run.places = [_before_warm_up(run, stream) for stream in self.streams]
+        self._places = run.places
         self.steps: list[Step] = []
         # There are bars that this tick leaves for the next.
         self.has_more = False
@@ -93,6 +94,10 @@ class Observation:
             for step in self.steps
             for bar in step.bars.values()
         )
+
+    def pass_by(self, step: Step) -> None:
+        for index in step.bars:
+            self._places[index] = from_datetime(step.end)
 
     def _gather(self, places: list[int]) -> None:
         unfed, limits = [], []

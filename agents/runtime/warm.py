@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 from uuid import UUID
 
@@ -38,11 +39,16 @@ class WarmAgent:
         self._output_size = 0
 
     def feed(self, bar: AgentBar, callbacks: list[Any]) -> Intent | None:
-        self.calls += 1
-        answer = self.session.step([bar], callbacks)
+        return self.feed_together([bar], callbacks)[0]
+
+    def feed_together(self, bars: Sequence[AgentBar], callbacks: list[Any]) -> list[Intent | None]:
+        """In one round trip, so only for bars whose signals will place no order."""
+        self.calls += len(bars)
+        answer = self.session.step(bars, callbacks)
         if answer.error:
+            bar = bars[answer.row]
             raise answer.error.at(f"At the {bar.symbol} bar of {bar.timestamp}")
-        return answer.intents[0][1] if answer.intents else None
+        return list(map(dict(answer.intents).get, range(len(bars))))
 
     @property
     def output(self) -> str:
@@ -64,15 +70,19 @@ class WarmAgent:
             with workspace_scope(run.workspace_id):
                 missed = Call.objects.filter(run=run, number__gte=self.calls).order_by("number")
                 calls = list(missed[:_CALLS_PER_READ])
-            for call in calls:
-                bar = AgentBar(*call.bar)
-                if signal_json(self.feed(bar, call.callbacks)) != call.signal:
-                    raise AgentError(
-                        "After a restart, the agent gave another signal for the bar of "
-                        f"{bar.timestamp}, so its state cannot be restored. It is "
-                        "non-deterministic (unseeded random numbers, the clock). Its positions "
-                        "and stops stand."
-                    )
+            breaks = [0, *(n for n, call in enumerate(calls) if n and call.callbacks), len(calls)]
+            for start, stop in pairwise(breaks):
+                self._repeat(calls[start:stop])
+
+    def _repeat(self, calls: list[Call]) -> None:
+        bars = [AgentBar(*call.bar) for call in calls]
+        for call, intent in zip(calls, self.feed_together(bars, calls[0].callbacks), strict=True):
+            if signal_json(intent) != call.signal:
+                raise AgentError(
+                    f"After a restart, the agent gave another signal for the bar of {call.bar[0]}, "
+                    "so its state cannot be restored. It is non-deterministic (unseeded random "
+                    "numbers, the clock). Its positions and stops stand."
+                )
 
 
 def signal_json(intent: Intent | None) -> dict[str, str]:

@@ -90,7 +90,7 @@ class Supervisor:
         self.home = home
         self._ledger = ledger
         self._children: list[Child] = []
-        self._surveyed_at = 0.0
+        self._survey_at = 0.0
 
     @contextlib.contextmanager
     def running(self, *programs: Program) -> Iterator[list[Child]]:
@@ -139,12 +139,15 @@ class Supervisor:
 
     def _pause(self, seconds: float) -> None:
         time.sleep(seconds)
-        if time.monotonic() - self._surveyed_at > SURVEY_INTERVAL_SECONDS:
+        if time.monotonic() > self._survey_at:
             self._survey()
 
     def _survey(self) -> None:
-        self._surveyed_at = time.monotonic()
+        began = time.thread_time()
         self._ledger.refresh()
+        # Hundreds of sandboxes make a survey costly, and it is held to a hundredth of a core.
+        pause = max(SURVEY_INTERVAL_SECONDS, 100 * (time.thread_time() - began))
+        self._survey_at = time.monotonic() + pause
         for child in self._children:
             child.log.rotate_if_full()
 
