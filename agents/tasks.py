@@ -2,6 +2,7 @@ from uuid import UUID
 
 from celery import shared_task
 from django.conf import settings
+from django.core.cache import cache
 from django.db.models.functions import Now
 
 from accounts.tenancy import Crossing, across_workspaces
@@ -9,6 +10,8 @@ from agents.models import Run
 from agents.runtime import feeds
 from agents.runtime.lease import wake
 from agents.runtime.tick import tick
+
+_REPEAT_SECONDS = 20
 
 
 @shared_task(name="agents.tick")
@@ -22,7 +25,12 @@ def sweep() -> None:
     if not settings.RUNTIME_ENABLED:
         return
     with across_workspaces(Crossing.SCHEDULER):
-        wake(Run.objects.filter(ended_at=None, due_at__lt=Now()))
+        overdue = Run.objects.filter(ended_at=None, due_at__lt=Now())
+        turns = {f"woken:{key}:{epoch}": key for key, epoch in overdue.values_list("id", "epoch")}
+        # A slow worker would otherwise drown in repeats. These keys vanish with the queues.
+        fresh = turns.keys() - cache.get_many(turns).keys()
+        cache.set_many(dict.fromkeys(fresh, 1), _REPEAT_SECONDS)
+        wake(overdue.filter(pk__in=[turns[each] for each in fresh]))
 
 
 @shared_task(name="agents.sweep_feeds")

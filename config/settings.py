@@ -7,6 +7,7 @@ import environ
 from celery.schedules import crontab
 from django.utils.functional import SimpleLazyObject
 
+import config.celery  # noqa: F401 (every process sends its tasks through this app)
 from config.environment import load_environment
 from config.home import APP_ROLE, Home
 from config.launcher.binaries import Binaries

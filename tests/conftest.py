@@ -14,6 +14,8 @@ from agents.runtime import warm
 from config.home import DATABASE_NAME, OWNER_ROLE, Home
 from config.launcher.servers import migrate, running_servers
 from tests.feeds import clock, exchange, yahoo  # noqa: F401
+from tests.model_server import ModelServer
+from tests.personas import model  # noqa: F401
 from tests.stack import Stack
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
@@ -87,7 +89,11 @@ def viewer(owner):
 def stack(tmp_path_factory):
     """The whole platform, as `up` runs it."""
     home = tmp_path_factory.mktemp("stack")
-    with Stack(home, {"TRADEHELM_AGENT_CALL_SECONDS": "3"}) as running:
+    with (
+        ModelServer() as server,
+        Stack(home, {"TRADEHELM_AGENT_CALL_SECONDS": "3", **server.environment()}) as running,
+    ):
+        running.model = server
         yield running
 
 

@@ -1,5 +1,6 @@
 """A workspace with a row in every tenant table. A test fails until a new table has one."""
 
+import pytest
 from django.apps import apps
 
 from accounts.actions.invitations import invite
@@ -15,6 +16,8 @@ from risk.limits import set_envelope
 from risk.second_person import require_second_person
 from tests.cast import BUYER
 from tests.market.outside import furnish_market
+from tests.model_server import ModelServer
+from tests.personas import PersonaTrader, by_schema, order, proposal
 from tests.trading import Trader, open_account
 
 GLOBAL_MODELS = {
@@ -67,6 +70,7 @@ def furnish(owner):
     owner.do(set_envelope, None, {"allowed_symbols": [MARK, "X"]})
     owner.do(require_second_person, True)
     owner.patch(trader.path, {"envelope": {"max_leverage": 200}})
+    persona = furnish_persona(owner)
     model = furnish_models(owner, trader.id)
     remember_decisions()
     invited = owner.do(invite, "confidential@example.com", "trader")
@@ -90,7 +94,20 @@ def furnish(owner):
         "dataset_id": dataset["id"],
         "backtest_id": backtest["id"],
         "model_key": model.key,
+        "persona": persona,
     }
+
+
+def furnish_persona(owner):
+    """Gives the values for the routes that only a persona has."""
+    view = {"summary": MARK, "outlooks": [{"symbol": MARK, "reasoning": MARK, "stance": "bullish"}]}
+    reply = proposal(order(reasoning=MARK, evidence=[{"fact": MARK, "value": 1}]), reasoning=MARK)
+    with ModelServer(by_schema(reply, view)) as server, pytest.MonkeyPatch.context() as patch:
+        server.become_default(patch)
+        persona = PersonaTrader(owner, name=MARK, policy=MARK).start(1)
+        debate = persona.debate(question=MARK)
+    insight = persona.list("decisions", "evidence")[0][-1]["insight"]
+    return {"agent_id": persona.id, "insight_id": insight, "debate_id": debate["id"]}
 
 
 def furnish_models(owner, agent_id):

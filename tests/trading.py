@@ -44,14 +44,15 @@ class Trader:
         script = [{"action": each} if isinstance(each, str) else each for each in signals]
         usual = {"code": LISTENING, "params": {"X": script}, "autonomy": "full_auto"}
         envelope = WIDE | (limits or {})
-        self.agent = person.agent(
-            accounts=[self.account["id"]], envelope=envelope, **usual | fields
-        )
+        self.agent = self.create(accounts=[self.account["id"]], envelope=envelope, **usual | fields)
         self.id = UUID(self.agent["id"])
         self.path = f"/api/agent-studio/{self.id}"
         self.account_path = f"/api/broker-accounts/{self.account['id']}"
         version = person.get("/api/disclaimer")["version"]
         person.create("/api/disclaimer/accept", {"version": version})
+
+    def create(self, **fields):
+        return self.person.agent(**fields)
 
     def do(self, verb, body=None):
         return self.person.create(f"{self.path}/{verb}", body)

@@ -22,7 +22,6 @@ from agents.runtime.recording import record
 from agents.runtime.replay_clock import ReplayTurns
 from brokers.core.intents import ENTRIES, HOLD
 from brokers.models import BrokerAccount
-from market.core.times import from_datetime
 from market.feeds.condition import is_stale
 from market.feeds.sources import SOURCES
 from risk import ledger
@@ -70,8 +69,7 @@ class PersonaFeedTick:
         bars.require_known_symbols()
         for step in bars.steps:
             run.next_bar += 1
-            for index in step.bars:
-                run.places[index] = from_datetime(step.end)
+            bars.pass_by(step)
         if run.places and not bars.has_more and (not run.calls or run.next_bar >= self._cadence):
             with trading_lock(run.workspace_id):
                 symbols = run.context["symbols"]

@@ -119,6 +119,10 @@ class Observation:
             return Rest(_POLL_SECONDS)
         return Rest(max(0, seconds) + _FALLBACK_SECONDS, awaits)
 
+    def pass_by(self, step: Step) -> None:
+        for index in step.bars:
+            self._run.places[index] = from_datetime(step.end)
+
     def _gather(self, places: list[int]) -> None:
         unfed, limits = [], []
         for index, (stream, place) in enumerate(zip(self.streams, places, strict=True)):

@@ -17,6 +17,7 @@ from frontend.consumers import websocket_routes
 from tests.furnished import MARK, contents, furnish
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
+FOR_PERSONAS = re.compile("/(persona|prompt|insights|desk|debate)")
 CHANGES = ("POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {"/", "/api/schema", "/api/docs"}
 # What any member may do, since it concerns only themselves.
@@ -37,9 +38,14 @@ def ids(owner, viewer):
     return furnish(owner)
 
 
+def path_of(route, ids):
+    values = ids | ids["persona"] if FOR_PERSONAS.search(route) else ids
+    return PARAMETER.sub(lambda match: str(values[match[1]]), route)
+
+
 def walk(person, ids, methods):
     for route in routes():
-        path = PARAMETER.sub(lambda match: str(ids[match[1]]), route)
+        path = path_of(route, ids)
         client = Client() if person is None else person.api if "/api/" in route else person.web
         for method in methods:
             yield route, method, client.generic(method, path, "{}", "application/json")
@@ -78,7 +84,7 @@ def test_a_read_only_token_changes_nothing(database, owner, ids):
     owner.api = owner.api_with(["read"])
     before = contents(database, owner.workspace_id)
     for route in (route for route in routes() if route.startswith("/api/")):
-        path = PARAMETER.sub(lambda match: str(ids[match[1]]), route)
+        path = path_of(route, ids)
         for method in CHANGES:
             assert owner.api.generic(method, path).status_code in (403, 405), (method, route)
     assert contents(database, owner.workspace_id) == before
@@ -123,7 +129,7 @@ def test_websockets_admit_members_only(viewer, outsider, ids):
     assert real
     assert not connects(catch_all, viewer.web)
     for route in real:
-        path = PARAMETER.sub(lambda match: str(ids[match[1]]), route)
+        path = path_of(route, ids)
         assert connects(path, viewer.web), route
         assert not connects(path, outsider.web), route
         assert not connects(path, Client()), route
