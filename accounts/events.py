@@ -81,7 +81,7 @@ class _Announcer:
                 )
                 try:
                     loop.run_until_complete(asyncio.wait_for(sending, _PATIENCE_SECONDS))
-                except (RedisError, OSError) as error:
+                except Exception as error:  # The thread must live on. Pages refetch now and then.
                     logger.warning("Redis did not take an announcement: %r", error)
                     break
 

@@ -11,7 +11,7 @@ from agents.models import Run
 from agents.runtime import feeds
 from agents.runtime.tick import tick
 
-_REPEAT_SECONDS = 20
+_REPEAT_SECONDS = 10
 
 
 @shared_task(name="agents.tick")

@@ -21,7 +21,7 @@ from tests.stack import Stack, eventually
 
 SYMBOLS = 20
 WARM_UP_BARS = 500
-# Each agent orders on every twentieth bar, and they take turns.
+# A quarter of the agents order on every fifth bar, in turns, so each both buys and sells.
 AGENT = """
 from augy_indicators import sma
 
@@ -35,7 +35,7 @@ class Agent:
     def on_bar(self, bar):
         self.closes = self.closes[-199:] + [bar["close"]]
         average = sma(self.closes, 200)
-        if int(bar["timestamp"][14:16]) % 20 != self.turn:
+        if int(bar["timestamp"][14:16]) % 5 != self.turn:
             return None
         if self.holds:
             return {"action": "sell"}
@@ -92,7 +92,7 @@ def _measure(stack: Stack, database: psycopg.Connection, options: argparse.Names
     eventually(lambda: _column(database, warm, WARM_UP_BARS) == [options.agents], 900)
 
     print("Every agent has warmed up", flush=True)
-    minutes = [_one_minute(database, options.agents) for _ in range(options.minutes)]
+    minutes = [_one_minute(database, worker, options.agents) for _ in range(options.minutes)]
     delays = sorted(delay for minute in minutes for delay in minute.delays)
     ticks = statistics.median(minute.ticks_per_second for minute in minutes)
     empty = statistics.median(minute.empty_per_second for minute in minutes)
@@ -112,7 +112,8 @@ def _measure(stack: Stack, database: psycopg.Connection, options: argparse.Names
         status, reply = remote.request("POST", f"/api/{path}/kill", {})
         assert status < 300, reply
         print(f"Killing {name} among the ticks: {time.monotonic() - began:.2f} s")
-    print(stack.run("verify_ledger").stdout.count("entries verify"), "ledgers verify")
+    verified = stack.run("verify_ledger")
+    print(verified.stderr or verified.stdout.splitlines()[-1])
 
 
 def _start_agents(first_email: str, count: int, workspaces: int) -> object:
@@ -148,16 +149,19 @@ def _start_agents(first_email: str, count: int, workspaces: int) -> object:
     return agent.id
 
 
-def _one_minute(database: psycopg.Connection, agents: int) -> Minute:
+def _one_minute(database: psycopg.Connection, worker: psutil.Process, agents: int) -> Minute:
     """The bar's ticks, and later in the same minute as many empty tasks on the same worker."""
     from config.celery import app
 
     closed = _sleep_until_second(0)
     _sleep_until_second(45)
     database.execute("TRUNCATE benchmark_rows")
+    # The queue is filled first, so that this measures the worker and not the sender.
+    worker.suspend()
     for _ in range(agents):
         app.send_task("benchmark.empty", queue="ticks")
-    _sleep_until_second(55)
+    worker.resume()
+    _sleep_until_second(59)
     empty = _column(database, "SELECT at FROM benchmark_rows")
     bar = (closed - timedelta(minutes=1)).isoformat()
     decided = _column(database, "SELECT decided_at FROM agents_call WHERE bar ->> 0 = %s", bar)
@@ -183,7 +187,7 @@ def _one_minute(database: psycopg.Connection, agents: int) -> Minute:
 
 def _sleep_until_second(second: int) -> datetime:
     time.sleep((second - time.time()) % 60)
-    return datetime.now(UTC).replace(microsecond=0, second=second)
+    return (datetime.now(UTC) + timedelta(seconds=0.01)).replace(microsecond=0, second=second)
 
 
 def _column(database: psycopg.Connection, query: str, *values: Any) -> list[Any]:

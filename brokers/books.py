@@ -27,7 +27,8 @@ def store(book: Book, state: core.Book, symbol: str) -> None:
     key: dict[str, Any] = {"workspace_id": book.workspace_id, "book": book, "symbol": symbol}
     if held := state.positions.get(symbol):
         values = asdict(held) | {"entry_time": to_datetime(held.entry_time)}
-        Position.objects.update_or_create(**key, defaults=values)
+        if not Position.objects.filter(**key).update(**values):
+            Position.objects.create(**key | values)
     else:
         Position.objects.filter(**key).delete()
 

@@ -1,5 +1,6 @@
 """The persistent simulator. Its prices and quantities come from the same rules as a backtest's."""
 
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -8,7 +9,7 @@ from django.utils import timezone
 
 from accounts.locks import trading_lock
 from brokers.core.book import LONG, SHORT
-from brokers.core.fills import Bar, level_exit, slipped
+from brokers.core.fills import Bar, Guarded, level_exit, slipped
 from brokers.core.intents import ENTRIES
 from brokers.core.money import ONE, ZERO
 from brokers.core.orders import Execution, OrderReport, OrderRequest, Status, side_of
@@ -19,7 +20,7 @@ from brokers.fields import Exact
 from brokers.models import BrokerAccount, PaperExecution, PaperOrder, PaperPosition, Quote
 from brokers.prices import condition_of
 from market.core.times import MICROSECONDS_PER_SECOND, from_datetime
-from market.feeds.condition import Condition
+from market.feeds.condition import STALE_AFTER, Condition
 
 _FEED_BAR = 60 * MICROSECONDS_PER_SECOND
 
@@ -33,14 +34,14 @@ class PaperBroker:
 
     def submit(self, request: OrderRequest) -> OrderReport:
         fields = request._asdict() | {"terms": request.terms.to_json()}
-        at_once = fields.pop("at_once")
+        del fields["at_once"]
         placed = from_datetime(timezone.now()) if self._account.feed else None
         with trading_lock(self._workspace_id):
             order = PaperOrder.objects.create(
                 **self._own, **fields, placed=placed, status=Status.WORKING
             )
-            if at_once or order.action == "hold":
-                self._act_on_the_quote(order)
+            if request.at_once or order.action == "hold":
+                self._act_on_the_quote(order, request.at_once)
         return OrderReport(Status(order.status), order.cause)
 
     def cancel(self, client_id: str) -> None:
@@ -79,7 +80,10 @@ class PaperBroker:
             slippage = Terms.parse(order.terms).slippage_bps
             if order.action == "hold":
                 changed = True
-                self._move_levels(order)
+                self._move_levels(order, time)
+            elif _has_lapsed(order, time):
+                changed = True
+                _end(order, Status.CANCELLED, "No price came in time")
             elif hit := resting_fill(order.kind, _direction(order), order.price, bar, slippage):
                 changed = True
                 self._fill(order, hit.price, time)
@@ -88,20 +92,24 @@ class PaperBroker:
         guarded = PaperPosition.objects.filter(**here).exclude(stop_loss=None, take_profit=None)
         for held in guarded.order_by("id"):
             terms = Terms.parse(held.terms)
-            if exit := level_exit(held, entered_inside.get(held.book, bar), terms.slippage_bps):
+            if exit := level_exit(
+                levels_for(held, time), entered_inside.get(held.book, bar), terms.slippage_bps
+            ):
                 changed = True
                 action = "sell" if held.direction == LONG else "cover"
                 self._execute(held, action, held.quantity, exit.price, time, level=exit.reason)
                 held.delete()
         return changed
 
-    def _act_on_the_quote(self, order: PaperOrder) -> None:
+    def _act_on_the_quote(self, order: PaperOrder, at_once: bool) -> None:
         """Without a current price, the order rests until the bar in which it was placed arrives."""
         quote = Quote.objects.get(**self._own, symbol=order.symbol)
         condition = condition_of(self._account, quote)
         if order.action == "hold":
-            if condition != Condition.QUIET:
-                self._move_levels(order)
+            if at_once or condition != Condition.QUIET:
+                self._move_levels(
+                    order, from_datetime(quote.time) + _FEED_BAR, order.placed if at_once else None
+                )
         elif condition == Condition.CURRENT:
             price = slipped(quote.price, _direction(order), Terms.parse(order.terms).slippage_bps)
             self._fill(order, price, from_datetime(quote.time))
@@ -110,11 +118,15 @@ class PaperBroker:
         positions = PaperPosition.objects.filter(**self._own)
         return positions.filter(book=order.book, symbol=order.symbol).first()
 
-    def _move_levels(self, order: PaperOrder) -> None:
+    def _move_levels(self, order: PaperOrder, played: int, moved_at: int | None = None) -> None:
+        """`played` is the start of the first bar that has yet to be played."""
         held = self._held(order)
         if held is None:
             _end(order, Status.REJECTED, "no_position")
             return
+        if held.moved_at is None or held.moved_at <= played:
+            held.earlier_stop_loss, held.earlier_take_profit = held.stop_loss, held.take_profit
+        held.moved_at = moved_at
         held.stop_loss = order.stop_loss or held.stop_loss
         held.take_profit = order.take_profit or held.take_profit
         held.save()
@@ -186,6 +198,13 @@ class PaperBroker:
         )
 
 
+def levels_for(held: PaperPosition, bar_start: int) -> Guarded:
+    if held.moved_at is None or bar_start >= held.moved_at:
+        return held
+    earlier = {"stop_loss": held.earlier_stop_loss, "take_profit": held.earlier_take_profit}
+    return PaperPosition(direction=held.direction, **earlier)
+
+
 def _was_there(order: PaperOrder, bar_start: int) -> bool:
     """A market order gets the open of the bar in which it was placed. Others need a whole bar."""
     if order.placed is None:
@@ -195,6 +214,13 @@ def _was_there(order: PaperOrder, bar_start: int) -> bool:
         if order.kind == "market"
         else order.placed <= bar_start
     )
+
+
+def _has_lapsed(order: PaperOrder, bar_start: int) -> bool:
+    """The gate judged a market entry on a price that says nothing about one much later."""
+    if order.placed is None or order.kind != "market" or order.action not in ENTRIES:
+        return False
+    return timedelta(microseconds=bar_start - order.placed) > STALE_AFTER
 
 
 def _direction(order: PaperOrder) -> int:

@@ -4,12 +4,18 @@ from contextlib import suppress
 from typing import Any
 
 from celery import Celery, signals
+from django.db import close_old_connections
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
 app = Celery("tradehelm")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
+
+
+@signals.task_prerun.connect
+def _drop_dead_connections(**details: Any) -> None:
+    close_old_connections()
 
 
 @signals.worker_init.connect

@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from accounts.locks import trading_lock
 from brokers.core.intents import ENTRIES, EXITS, Intent
-from brokers.core.orders import Status
+from brokers.core.orders import OPEN, Status
 from brokers.models import Book, Order, Origin
 from risk import ledger
 from risk.cases import Hearing
 from risk.core.gate import Ruling, Verdict, judge
-from risk.decisions import create_order, end_pending, intent_json, move_order, rule, void_order
+from risk.decisions import create_order, end_pending, intent_json, move_order, rule, take_back
 from risk.models import Decision
 
 APPROVAL_LIFETIME = timedelta(minutes=15)
@@ -85,7 +85,7 @@ def _admit(decision: Decision, autonomy: str, by: str) -> None:
     book, hearing = decision.book, Hearing(decision, autonomy)
     intent, opens = hearing.intent, hearing.waits_until
     if intent.action in EXITS and hearing.plan.idle == "no_position":
-        _drop_unsent_entry(decision)
+        _drop_unfilled_entry(decision)
     ruling = judge(hearing.case)
     decision.quantity = hearing.plan.quantity or None
     if ruling.verdict == Verdict.PENDING:
@@ -94,7 +94,9 @@ def _admit(decision: Decision, autonomy: str, by: str) -> None:
     elif ruling.verdict == Verdict.CLEARED:
         kind = intent.kind or "market"
         # What a person sends must not wait for a replay's clock, which may be standing still.
-        hurried = autonomy != "full_auto" or book.terms.fill == "close"
+        hurried = autonomy != "full_auto" or (
+            book.terms.fill == "close" and intent.action != "hold"
+        )
         decision.order = create_order(
             workspace_id=book.workspace_id,
             account=book.account,
@@ -116,15 +118,15 @@ def _admit(decision: Decision, autonomy: str, by: str) -> None:
     rule(decision, ruling, hearing.case, by)
 
 
-def _drop_unsent_entry(exit: Decision) -> None:
-    """The agent has changed its mind about an entry that still waits for a person or the open."""
+def _drop_unfilled_entry(exit: Decision) -> None:
+    """The agent has changed its mind about an entry that has not filled."""
     if exit.origin != Origin.AGENT:
         return
     cause = "The agent has since signalled an exit"
     entry = {"symbol": exit.symbol, "action": "buy" if exit.action == "sell" else "short"}
     end_pending(Decision.objects.filter(book=exit.book, **entry), Ruling(Verdict.EXPIRED, cause))
-    for order in exit.book.orders.filter(status=Status.WAITING, origin=Origin.AGENT, **entry):
-        void_order(order, cause, Verdict.EXPIRED)
+    for order in exit.book.orders.filter(status__in=OPEN, origin=Origin.AGENT, **entry):
+        take_back(order, cause, Verdict.EXPIRED)
 
 
 def _fresh(book: Book) -> Book:

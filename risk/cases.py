@@ -23,7 +23,7 @@ from risk.decisions import intent_from
 from risk.halt_state import halt_covering
 from risk.limits import wider_envelopes
 from risk.models import Decision
-from risk.usage import accounts_usage, book_usage
+from risk.usage import accounts_usage, usage_from
 
 
 class Hearing:
@@ -34,6 +34,7 @@ class Hearing:
         self._origin, self._symbol = decision.origin, decision.symbol
         self._again = again.id if again else None
         self._quotes = {quote.symbol: quote for quote in book.account.quotes.all()}
+        self._marks = {symbol: quote.price for symbol, quote in self._quotes.items()}
         self._state = books.load(book)
         open_orders = book.account.orders.filter(status__in=OPEN)
         self._orders = [order for order in open_orders if order.id != self._again]
@@ -85,7 +86,7 @@ class Hearing:
             self.intent,
             symbol,
             self._state,
-            {symbol: quote.price for symbol, quote in self._quotes.items()},
+            self._marks,
             replace(book.terms, sizing="signal") if self._origin == Origin.PERSON else book.terms,
             being_entered={
                 order.symbol: Decimal(order.notional) for order in own if order.is_entry
@@ -99,7 +100,8 @@ class Hearing:
         """A wider envelope binds each book alone, and all of them together."""
         book = self._book
         at = (book.account.clock, self._symbol, self._again)
-        own = book_usage(book, *at)
+        entering = [each for each in self._orders if each.book_id == book.id and each.is_entry]
+        own = usage_from(book, self._state, self._marks, entering, *at)
         checks = [Check("agent", book.guard.envelope, own)]
         for whose, envelope in wider.items():
             everywhere = BrokerAccount.objects.within(book.workspace_id)

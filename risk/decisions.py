@@ -76,10 +76,10 @@ def void_order(order: Order, cause: str, verdict: Verdict = Verdict.VOIDED) -> N
         rule(Decision.objects.get(order=order), Ruling(verdict, cause))
 
 
-def take_back(order: Order, cause: str) -> None:
+def take_back(order: Order, cause: str, verdict: Verdict = Verdict.VOIDED) -> None:
     """Void it, or if it has gone out, leave word for the dispatcher to cancel it."""
     if order.status in UNSENT:
-        void_order(order, cause)
+        void_order(order, cause, verdict)
     else:
         order.cancel_requested = True
         order.save(update_fields=["cancel_requested"])

@@ -46,14 +46,16 @@ def dispatch_soon(account: BrokerAccount) -> None:
 
 def dispatch_account(workspace_id: UUID, account_id: UUID) -> None:
     with workspace_scope(workspace_id):
-        account = BrokerAccount.objects.get(pk=account_id)
-        orders = list(account.orders.filter(UNSETTLED).order_by("created_at"))
-    broker = broker_for(account)
+        unsettled = Order.objects.filter(UNSETTLED, account=account_id).select_related("account")
+        orders = list(unsettled.order_by("created_at"))
     for order in orders:
+        account, broker = order.account, broker_for(order.account)
         # Where the broker can join in, claiming, sending and booking are one transaction.
         with trading_lock(workspace_id) if broker.shares_database else nullcontext():
             if request := _claim(order):
-                _send(broker, order, request)
+                # Within one transaction, nothing more can have happened to an order that rests.
+                if _send(broker, order, request) == Status.WORKING and broker.shares_database:
+                    continue
             elif order.cancel_requested:
                 broker.cancel(order.client_id)
             reconcile(account, broker)
@@ -70,7 +72,7 @@ def settle_cancellations(account: BrokerAccount) -> None:
 
 def _claim(order: Order) -> OrderRequest | None:
     with trading_lock(order.workspace_id):
-        order.refresh_from_db()
+        order.refresh_from_db(from_queryset=Order.objects.select_related("account", "book__guard"))
         if order.status == Status.SENDING and timezone.now() - order.changed_at > ABANDONED_AFTER:
             move_order(order, Status.UNKNOWN, "Its sender stopped")
         if order.status != Status.QUEUED:
@@ -110,7 +112,7 @@ def _why_outdated(order: Order) -> str:
     return ""
 
 
-def _send(broker: Broker, order: Order, request: OrderRequest) -> None:
+def _send(broker: Broker, order: Order, request: OrderRequest) -> Status:
     try:
         report: OrderReport = broker.submit(request)
     except Exception as error:
@@ -119,7 +121,9 @@ def _send(broker: Broker, order: Order, request: OrderRequest) -> None:
         logger.warning("The outcome of %s is unknown: %r", request.client_id, error)
         report = OrderReport(Status.UNKNOWN, "The broker did not answer")
     with trading_lock(order.workspace_id):
-        order.refresh_from_db()
+        if not broker.shares_database:
+            order.refresh_from_db()
         # An order stays open, and counts against limits, until its fills have been booked.
         filled = report.status == Status.FILLED
         take_report(order, OrderReport(Status.WORKING) if filled else report)
+    return report.status

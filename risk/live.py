@@ -5,15 +5,16 @@ from datetime import date, datetime
 from decimal import Decimal
 from itertools import groupby
 
-from django.db.models import F, Q
-
+from brokers.core.book import LONG, SHORT
 from brokers.core.fills import Bar, touches_a_level
-from brokers.core.money import to_decimal
+from brokers.core.money import ZERO, to_decimal
 from brokers.core.orders import OPEN, Status
-from brokers.models import BrokerAccount, Order, Position, Quote
-from brokers.paper import PaperBroker
+from brokers.core.resting import resting_fill
+from brokers.models import BrokerAccount, Order, PaperPosition, Quote
+from brokers.paper import PaperBroker, levels_for
 from market.core.times import from_datetime
-from market.models import StreamBar
+from market.feeds.calendars import MINUTE
+from market.feeds.streams import minutes_after
 from risk.admission import admit_at_the_open
 from risk.breakers import mark_books, mark_books_through
 from risk.dispatch import dispatch_account, expire_waiting_entries, settle_cancellations
@@ -37,8 +38,12 @@ class _CatchUp:
     def play(self, symbols: Collection[str]) -> None:
         for start, rows in groupby(self._unplayed(symbols), lambda row: row[0]):
             bars = [Bar(*row[1:]) for row in rows]
-            if any(map(self._can_fill, bars)):
-                self._save()
+            if self._stakes_changed:
+                self._read_stakes()
+            if any(self._can_fill(start, bar) for bar in bars):
+                if self._unmarked:
+                    self._save()
+                    self._read_stakes()  # Those bars may have tripped a breaker.
                 self._play_at_the_broker(start, bars)
             else:
                 self._quote(start, {bar.symbol: bar.close for bar in bars})
@@ -46,31 +51,28 @@ class _CatchUp:
         self._save()
 
     def _read_stakes(self) -> None:
+        self._stakes_changed = False
         self._orders = list(Order.objects.filter(account=self._account, status__in=OPEN))
-        self._positions = list(Position.objects.filter(book__account=self._account))
+        self._positions = list(PaperPosition.objects.filter(account=self._account))
 
     def _unplayed(self, symbols: Collection[str]) -> list[tuple]:
         """With nothing at stake in a symbol, only its latest bar matters."""
         at_stake = {each.symbol for each in self._orders} | {
             each.symbol for each in self._positions
         }
-        wanted = Q(pk__in=[])
-        for symbol in {*symbols, *self._quotes}:
-            later = Q(start__gt=self._quotes[symbol].time) if symbol in self._quotes else Q()
-            if symbol in at_stake:
-                later &= Q(end__gt=self._quotes[symbol].time)
-            else:
-                later &= Q(end=F("stream__closed_through"))
-            wanted |= Q(stream__symbol=symbol) & later
-        bars = StreamBar.objects.filter(
-            wanted, stream__source=self._account.feed, stream__interval="1m"
-        )
-        columns = ("start", "stream__symbol", "open", "high", "low", "close")
-        return list(bars.order_by(*columns[:2]).values_list(*columns))
+        places = {
+            symbol: (self._quotes[symbol].time if symbol in self._quotes else None)
+            for symbol in {*symbols, *self._quotes}
+        }
+        return minutes_after(self._account.feed, places, all_of=at_stake)
 
-    def _can_fill(self, bar: Bar) -> bool:
-        return any(order.symbol == bar.symbol for order in self._orders) or any(
-            held.symbol == bar.symbol and touches_a_level(held, bar) for held in self._positions
+    def _can_fill(self, start: datetime, bar: Bar) -> bool:
+        """If it cannot, the bar needs no query, which keeps a long catch-up short."""
+        guarded = (held for held in self._positions if held.symbol == bar.symbol)
+        return any(
+            touches_a_level(levels_for(held, from_datetime(start)), bar) for held in guarded
+        ) or any(
+            order.symbol == bar.symbol and _could_act(order, start, bar) for order in self._orders
         )
 
     def _play_at_the_broker(self, start: datetime, bars: Sequence[Bar]) -> None:
@@ -84,7 +86,7 @@ class _CatchUp:
         changed = [broker.play(from_datetime(start), bar) for bar in bars]
         if not (any(changed) and reconcile(account, broker, start.date())):
             mark_books(account, self._marks(), start.date())
-        self._read_stakes()
+        self._stakes_changed = True
 
     def _release_waiting_orders(self, start: datetime, bars: Sequence[Bar]) -> None:
         """The gate sees the opening price and nothing later, as it would have at the bell."""
@@ -117,3 +119,12 @@ class _CatchUp:
         if self._unmarked:
             mark_books_through(self._account, self._unmarked)
             self._unmarked = []
+
+
+def _could_act(order: Order, start: datetime, bar: Bar) -> bool:
+    direction = LONG if order.side == "buy" else SHORT
+    if order.status == Status.WAITING:
+        return order.time <= start
+    return order.time < start + MINUTE and bool(
+        resting_fill(order.kind, direction, order.price, bar, ZERO)
+    )

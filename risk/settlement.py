@@ -30,7 +30,8 @@ def reconcile(account: BrokerAccount, broker: Broker, day: date | None = None) -
     reports = {client_id: broker.look_up(client_id) for client_id in sent}
     executions = broker.executions(account.last_execution)
     with trading_lock(account.workspace_id):
-        account.refresh_from_db(fields=["played_to"])
+        if account.replay_id:
+            account.refresh_from_db(fields=["played_to"])
         for execution in executions:
             if not account.fills.filter(execution_id=execution.id).exists():
                 _apply(account, execution)
@@ -102,7 +103,7 @@ def _apply(account: BrokerAccount, execution: Execution) -> None:
 
 def _order_of(account: BrokerAccount, execution: Execution) -> Order:
     if execution.client_id:
-        return account.orders.get(client_id=execution.client_id)
+        return account.orders.select_related("book__guard").get(client_id=execution.client_id)
     return create_order(
         workspace_id=account.workspace_id,
         account=account,

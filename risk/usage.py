@@ -1,6 +1,6 @@
 """How much of its limits a book, an account or a workspace has used, from the stored state."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import reduce
@@ -9,10 +9,11 @@ from uuid import UUID
 from django.db.models import Q
 
 from brokers import books
+from brokers.core.book import Book as Accounting
 from brokers.core.intents import ENTRIES
 from brokers.core.money import ZERO
 from brokers.core.orders import OPEN, Status
-from brokers.models import Book, BrokerAccount, Origin
+from brokers.models import Book, BrokerAccount, Order, Origin
 from risk.core.envelope import Usage
 from risk.core.watch import Watch
 
@@ -22,12 +23,25 @@ def book_usage(book: Book, now: datetime, symbol: str = "", without: UUID | None
 
     `without` is an order that is being judged again, and so must not count against itself.
     """
-    state, marks = books.load(book), books.marks_of(book.account)
+    entering = book.orders.filter(status__in=OPEN, action__in=ENTRIES)
+    known = (books.load(book), books.marks_of(book.account), list(entering))
+    return usage_from(book, *known, now, symbol, without)
+
+
+def usage_from(
+    book: Book,
+    state: Accounting,
+    marks: Mapping[str, Decimal],
+    entering: Iterable[Order],
+    now: datetime,
+    symbol: str,
+    without: UUID | None,
+) -> Usage:
+    """The same, for a caller that has read the book already."""
     watch = Watch.from_json(book.guard.watch)
     stakes = [(s, held.quantity, held.quantity * marks[s]) for s, held in state.positions.items()]
+    stakes += [(o.symbol, o.quantity, o.notional) for o in entering if o.id != without]
     orders = book.orders.exclude(pk=without) if without else book.orders.all()
-    entering = orders.filter(status__in=OPEN, action__in=ENTRIES)
-    stakes += entering.values_list("symbol", "quantity", "notional")
     recent = orders.filter(
         Q(time__gt=now - timedelta(hours=1), time__lte=now) | Q(status=Status.WAITING),
         account=book.account_id,

@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from brokers.core.intents import ENTRIES
-from brokers.core.orders import OPEN, UNSENT
+from brokers.core.orders import OPEN, UNSENT, Status
 from brokers.models import Book, Order, Origin
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import end_pending, take_back
@@ -23,6 +23,11 @@ def withdraw_everything(books: QuerySet[Book], cause: str, *, working_exits: boo
 
 def withdraw_entries(books: QuerySet[Book], cause: str) -> None:
     _withdraw(_open_orders(books).filter(action__in=ENTRIES), cause)
+
+
+def withdraw_waiting_entries(books: QuerySet[Book], cause: str) -> None:
+    waiting = _open_orders(books).filter(status=Status.WAITING, origin=Origin.AGENT)
+    _withdraw(waiting.filter(action__in=ENTRIES), cause)
 
 
 def _open_orders(books: QuerySet[Book]) -> QuerySet[Order]:

@@ -24,7 +24,7 @@ from risk.decisions import tell
 from risk.halt_state import halt_covering
 from risk.mandates import Mandate, grant, open_book
 from risk.models import Halt, HaltScope
-from risk.withdrawal import withdraw_everything
+from risk.withdrawal import withdraw_everything, withdraw_waiting_entries
 
 
 def start_agent(actor: Actor, agent_id: UUID) -> Agent:
@@ -52,6 +52,8 @@ def stop_agent(actor: Actor, agent_id: UUID) -> Agent:
         actor.require(Permission.HALT)
         if agent.status == AgentStatus.RUNNING:
             end_runs(agent.runs.all(), f"{actor.user.email} stopped it")
+            books = Book.objects.within(actor.workspace_id).filter(agent_id=agent.id)
+            withdraw_waiting_entries(books, "The agent was stopped")
             audit.record(actor, "agent.stop", f"Stopped {agent.name}", id=str(agent.id))
         elif agent.status != AgentStatus.STOPPED:
             raise Conflict(f"The agent is {agent.status}, not running.")

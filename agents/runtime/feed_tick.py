@@ -12,6 +12,7 @@ from agents.runtime.observation import Observation, Step
 from agents.runtime.recording import Exchange, record, submit
 from agents.runtime.warm import WarmAgent
 from brokers.core.intents import ENTRIES
+from brokers.models import Book
 from market.core.times import to_datetime
 from market.feeds.condition import is_stale
 from market.feeds.sources import SOURCES, UnknownSymbol
@@ -40,7 +41,8 @@ class FeedTick:
             raise UnknownSymbol(f"{seen.why_unknown}.")
         if seen.may_have_news:
             with trading_lock(run.workspace_id):
-                self._catch_the_account_up()
+                self._catch_up()
+                self._untold = list(run.book.notices.order_by("id"))
         warming = [step for step in seen.steps if step.end <= run.created_at]
         if warming:
             self._warm_up(agent, warming)
@@ -52,9 +54,10 @@ class FeedTick:
         with workspace_scope(run.workspace_id):
             self._record(self._rest(), **{"output": agent.output} if agent.has_printed() else {})
 
-    def _catch_the_account_up(self) -> None:
-        catch_up(self._run.book.account, self._run.context["symbols"])
-        self._untold = list(self._run.book.notices.order_by("id"))
+    def _catch_up(self) -> None:
+        run = self._run
+        run.book = Book.objects.select_related("account").get(pk=run.book_id)
+        catch_up(run.book.account, run.context["symbols"])
 
     def _warm_up(self, agent: WarmAgent, steps: list[Step]) -> None:
         bars = [bar for step in steps for bar in step.bars.values()]
@@ -90,7 +93,7 @@ class FeedTick:
         run = self._run
         with trading_lock(run.workspace_id):
             self._record()
-            catch_up(run.book.account, run.context["symbols"])
+            self._catch_up()
             decisions = [
                 submit(run, exchange, self._why_too_late(step, index) if _enters(exchange) else "")
                 for index, exchange in sorted(signals, key=lambda each: _enters(each[1]))

@@ -19,9 +19,12 @@ _BARS_PER_TICK = 1_000
 # How long a bar waits for the other symbols' bars of the same time.
 _PATIENCE = timedelta(seconds=20)
 
+# A source that has given no history by then fails the run: it may not know the symbol.
+_TIME_TO_START = timedelta(minutes=2)
+
 _STREAMS = """
-    SELECT id, source, symbol, interval, closed_through, received_at, answered >= asked,
-        CASE WHEN is_unknown THEN error ELSE '' END
+    SELECT id, source, symbol, interval, closed_through, received_at, answered >= asked, error,
+        is_unknown
     FROM market_stream WHERE id = ANY(%s)
 """
 _BOOK = """
@@ -42,7 +45,8 @@ class StreamState(NamedTuple):
     closed_through: datetime | None
     received_at: datetime | None
     has_history: bool
-    why_unknown: str
+    error: str
+    is_unknown: bool
 
 
 class _Stake(NamedTuple):
@@ -74,6 +78,7 @@ class Observation:
         if not run.places and all(stream.has_history for stream in self._all):
             run.places = [_before_warm_up(run, stream) for stream in self.streams]
         self._places = run.places
+        self._is_late = not run.places and timezone.now() - run.created_at > _TIME_TO_START
         self.steps: list[Step] = []
         # There are bars that this tick leaves for the next.
         self.has_more = False
@@ -82,7 +87,8 @@ class Observation:
 
     @property
     def why_unknown(self) -> str:
-        return next((stream.why_unknown for stream in self._all if stream.why_unknown), "")
+        hopeless = (each for each in self._all if each.is_unknown or self._is_late)
+        return next((stream.error for stream in hopeless if stream.error), "")
 
     @property
     def may_have_news(self) -> bool:

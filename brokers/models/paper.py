@@ -48,6 +48,10 @@ class PaperPosition(_AtPaperBroker):
     terms = models.JSONField()
     stop_loss = Exact(null=True)
     take_profit = Exact(null=True)
+    # A person moves a level partway through a bar, and the part before must not hit the new one.
+    moved_at = models.BigIntegerField(null=True)
+    earlier_stop_loss = Exact(null=True)
+    earlier_take_profit = Exact(null=True)
 
     class Meta:
         constraints = [

@@ -176,7 +176,9 @@ class Yahoo(Source):
         except yfinance.exceptions.YFTzMissingError:
             # yfinance raises this too when it could not ask, so it does not prove a wrong symbol.
             raise FeedError(f"Yahoo does not know {symbol}, or could not be reached") from None
-        except yfinance.exceptions.YFPricesMissingError:
+        except yfinance.exceptions.YFPricesMissingError as error:
+            if "status_code" in str(error):
+                raise FeedError("Yahoo answered with an error") from None
             return []
         except Exception as error:  # It lets through whatever its own libraries raise.
             raise FeedError(f"Yahoo gave no prices ({type(error).__name__})") from None

@@ -1,10 +1,10 @@
 """Keeps each followed stream up to date with its source."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
@@ -23,6 +23,15 @@ _LONGEST_POLL = timedelta(seconds=30)
 _AFTER_A_CLOSE = timedelta(seconds=0.5)
 _SOONEST_RETRY, _LATEST_RETRY = timedelta(seconds=1), timedelta(seconds=30)
 _AFTER_AN_ERROR, _AFTER_THROTTLING = timedelta(seconds=10), timedelta(seconds=60)
+_MINUTES_AFTER = """
+    SELECT bar.start, symbol, open, high, low, close
+    FROM unnest(%s::text[], %s::timestamptz[]) AS wanted (symbol, place)
+    JOIN market_stream stream USING (symbol)
+    JOIN market_streambar bar ON stream_id = stream.id
+    WHERE source = %s AND interval = '1m' AND (place IS NULL OR bar.start > place)
+        AND bar.end >= CASE WHEN symbol = ANY(%s::text[]) THEN place ELSE closed_through END
+    ORDER BY 1, 2
+"""
 
 
 def follow(source: str, wanted: Iterable[tuple[str, str, int]]) -> dict[tuple[str, str], int]:
@@ -34,8 +43,22 @@ def follow(source: str, wanted: Iterable[tuple[str, str, int]]) -> dict[tuple[st
         Stream.objects.filter(pk=stream.pk).update(
             asked=F("asked") + 1, history_bars=Greatest("history_bars", history)
         )
+        if stream.is_unknown:  # It may have been listed since.
+            Stream.objects.filter(pk=stream.pk).update(is_unknown=False, error="")
         ids[symbol, interval] = stream.pk
     return ids
+
+
+def minutes_after(
+    source: str, places: Mapping[str, datetime | None], *, all_of: Collection[str]
+) -> list[tuple]:
+    """Start, symbol and OHLC, in order, of the bars that began after each symbol's place.
+
+    Of a symbol that is not among `all_of`, only the latest.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(_MINUTES_AFTER, [list(places), list(places.values()), source, list(all_of)])
+        return list(cursor.fetchall())
 
 
 def latest_bar(source: str, symbol: str) -> StreamBar | None:

@@ -2,6 +2,8 @@ import random
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from agents.models import Call, Run
 from agents.runtime import feeds, warm
@@ -244,9 +246,10 @@ def test_a_waiting_order_is_gated_again_at_the_opening_price(owner, yahoo, clock
     assert at_mondays_open(trader) == ("refused", [])
 
 
-def test_a_waiting_order_does_not_outlive_a_kill(owner, yahoo, clock):
+@pytest.mark.parametrize("verb", ["kill", "stop"])
+def test_a_waiting_entry_does_not_outlive_its_run(owner, yahoo, clock, verb):
     trader = friday_signal(owner, yahoo, clock)
-    trader.do("kill")
+    trader.do(verb)
     assert at_mondays_open(trader) == ("voided", [])
 
 
@@ -295,3 +298,56 @@ def test_what_keeps_an_agent_off_a_feed_is_named(owner, clock):
     for body, field in [({}, "feed"), ({"feed": "yahoo", "currency": "EUR"}, "currency")]:
         refusal = owner.post("/api/broker-accounts", {"broker": "paper", "name": "P", **body})
         assert list(refusal.json()) == [field]
+
+
+def test_an_exit_withdraws_an_entry_that_a_slow_dispatcher_has_not_sent(owner, exchange, clock):
+    trader = FeedTrader(owner, clock, "buy", "sell").start()
+    for _ in range(2):
+        clock.shift(60)
+        trader.poll()
+        trader.tick()
+    assert trader.play(2).list("orders", "status") == ["voided"]
+
+
+def test_a_stop_that_a_person_moves_is_not_hit_by_the_minutes_earlier_prices(
+    owner, exchange, clock
+):
+    exchange.minutes["BTC"] = scripted(100, 100, (100, 110, 100, 110), (110, 110, 104, 104))
+    trader = FeedTrader(owner, clock, {"action": "buy", "stop_loss": 50}).start(2)
+    clock.shift(55)
+    for level in (104.5, 105):
+        owner.post(f"/api/positions/{trader.list('positions', 'id')[0]}/stop", {"stop_loss": level})
+    assert trader.at("2026-03-04T12:03:02Z").list("trades") == []
+    assert trader.play().list("trades", "exit_price") == [105]
+
+
+def test_a_market_entry_that_no_bar_follows_does_not_fill_much_later(owner, exchange, clock):
+    exchange.minutes["BTC"] = scripted(100, *[None] * 9, 300)
+    trader = FeedTrader(owner, clock, "buy").start().at("2026-03-04T12:01:31Z")
+    assert trader.list("orders", "status") == ["working"]
+    assert trader.at("2026-03-04T12:12:02Z").list("orders", "status") == ["cancelled"]
+
+
+def test_a_resting_order_does_not_make_a_long_catch_up_query_for_each_bar(owner, exchange, clock):
+    trader = FeedTrader(owner, clock, "sell").start(1)
+    order = {"symbol": "BTC/USDT", "action": "buy", "quantity": 1, "kind": "limit", "price": 9}
+    owner.create(f"{trader.account_path}/entries", {"agent": str(trader.id), **order})
+    clock.shift(timedelta(hours=8))
+    trader.poll()
+    with CaptureQueriesContext(connection) as queries:
+        trader.monitor()
+    assert len(queries) < 60
+
+
+def test_a_symbol_that_was_unknown_is_asked_for_again(owner, exchange, clock):
+    trader = FeedTrader(owner, clock, symbols=("NEW/USDT",)).start()
+    trader.do("start")
+    trader.tick()
+    assert trader.status == "running"
+
+
+def test_a_source_that_gives_no_history_fails_the_run_in_the_end(owner, yahoo, clock):
+    yahoo.error = OSError()
+    trader = FeedTrader(owner, clock, **STOCK).start(1)
+    assert trader.status == "running"
+    assert "Yahoo gave no prices" in owner.get(trader.play(2).path)["error_log"]
