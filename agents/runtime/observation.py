@@ -24,10 +24,12 @@ _PATIENCE = timedelta(seconds=20)
 _POLL_SECONDS = 1
 # The sweep wakes a run this long after its bar was due, in case the feed's wake-up was lost.
 _FALLBACK_SECONDS = 20
+# A source that has given no history by then fails the run: it may not know the symbol.
+_TIME_TO_START = timedelta(minutes=2)
 
 _STREAMS = """
-    SELECT id, source, symbol, interval, closed_through, received_at, answered >= asked,
-        CASE WHEN is_unknown THEN error ELSE '' END
+    SELECT id, source, symbol, interval, closed_through, received_at, answered >= asked, error,
+        is_unknown
     FROM market_stream WHERE id = ANY(%s)
 """
 _BOOK = """
@@ -48,7 +50,8 @@ class StreamState(NamedTuple):
     closed_through: datetime | None
     received_at: datetime | None
     has_history: bool
-    why_unknown: str
+    error: str
+    is_unknown: bool
 
 
 class _Stake(NamedTuple):
@@ -88,9 +91,11 @@ class Observation:
 
     def require_known_symbols(self) -> None:
         """At the start. One that is delisted later has a quiet feed."""
+        run = self._run
+        is_late = not run.places and timezone.now() - run.created_at > _TIME_TO_START
         for stream in self._all:
-            if stream.why_unknown and not self._run.calls:
-                raise UnknownSymbol(f"{stream.why_unknown}.")
+            if stream.error and not run.calls and (stream.is_unknown or is_late):
+                raise UnknownSymbol(f"{stream.error}.")
 
     @property
     def may_have_news(self) -> bool:
