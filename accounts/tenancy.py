@@ -3,15 +3,18 @@
 The settings are local to the transaction, so a pooled connection carries none onward.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
 
 WORKSPACE_SETTING = "tradehelm.workspace"
 CROSSING_SETTING = "tradehelm.crossing"
+
+Statement = tuple[str, Sequence[Any]]
 
 
 class Crossing(StrEnum):
@@ -36,6 +39,18 @@ def across_workspaces(reason: Crossing) -> Iterator[None]:
     """A transaction that reads every workspace. Writing still needs `workspace_scope`."""
     with _transaction_with(CROSSING_SETTING, reason.name):
         yield
+
+
+def run_in_workspace(workspace_id: UUID, *statements: Statement) -> list[list[tuple]]:
+    """Each statement's rows, in one round trip. Outside a transaction, they make one of their own.
+
+    It is for the few statements of every tick, where the trips cost more than the work.
+    """
+    scope = ("SELECT set_config(%s, %s, true)", [WORKSPACE_SETTING, str(workspace_id)])
+    texts, values = zip(scope, *statements, strict=True)
+    with connection.cursor() as cursor:
+        cursor.execute(";".join(texts), [value for each in values for value in each])
+        return [cursor.fetchall() for _ in statements if cursor.nextset()]
 
 
 def enter_workspace(workspace_id: UUID) -> None:

@@ -119,7 +119,7 @@ class AgentSummarySerializer(SettingsFields, PersonaFields, Reply):
 
     def to_representation(self, instance: Agent) -> dict[str, Any]:
         shown = super().to_representation(instance) | checked_terms(instance.settings).to_json()
-        return {k: v for k, v in shown.items() if k not in PERSONA_FIELDS} | instance.persona
+        return {k: v for k, v in shown.items() if k not in PERSONA_FIELDS} | dict(instance.persona)
 
 
 class AgentSerializer(AgentSummarySerializer):

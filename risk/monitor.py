@@ -40,6 +40,11 @@ def stakes(workspace_id: UUID | None = None) -> list[Stake]:
     return [Stake(*row) for row in held.union(ordered)]
 
 
+def accounts_with_orders(feed: str, symbol: str) -> list[tuple[UUID, UUID]]:
+    orders = Order.objects.filter(status__in=OPEN, symbol=symbol, account__feed=feed)
+    return list(orders.values_list("workspace_id", "account_id").distinct())
+
+
 def watch_over(account: BrokerAccount, symbols: set[str]) -> list[Book]:
     """Fills, marks and breakers, and then the broker's positions. Gives the liquidated books."""
     with trading_lock(account.workspace_id):

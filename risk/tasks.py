@@ -5,8 +5,10 @@ from celery import shared_task
 from django.utils import timezone
 
 from accounts.events import enqueue
+from accounts.locks import trading_lock
 from accounts.tenancy import Crossing, across_workspaces
-from brokers.models import Order
+from brokers.models import BrokerAccount, Order
+from risk import live
 from risk.approvals import expire_approvals
 from risk.core.gate import Verdict
 from risk.dispatch import UNSETTLED, dispatch_account
@@ -18,6 +20,12 @@ _LEFT_WAITING = timedelta(seconds=2)
 @shared_task(name="risk.dispatch")
 def dispatch(workspace_id: str, account_id: str) -> None:
     dispatch_account(UUID(workspace_id), UUID(account_id))
+
+
+@shared_task(name="risk.catch_up")
+def catch_up(workspace_id: str, account_id: str) -> None:
+    with trading_lock(UUID(workspace_id)):
+        live.catch_up(BrokerAccount.objects.get(pk=account_id))
 
 
 @shared_task(name="risk.sweep")

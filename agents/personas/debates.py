@@ -170,7 +170,7 @@ def _hold(debate: Debate) -> None:
             connection.close()
 
     with ThreadPoolExecutor(len(ANALYSTS)) as pool:
-        failures = []
+        failures: list[BaseException] = []
         for done in as_completed([pool.submit(view, analyst) for analyst in ANALYSTS]):
             _update(debate, model=mind.model.label, **trading.stored_form(desk.thought))
             failures += filter(None, [done.exception()])

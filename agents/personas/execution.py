@@ -39,7 +39,7 @@ class Execution:
     def moves(self, proposal: Proposal, ruled_out: Sequence[Prohibition] = ()) -> list[Move]:
         """One for each symbol, exits before entries, and then any that the model made up."""
         orders: dict[str | None, list[Order]] = {symbol: [] for symbol in self._seen.symbols}
-        invented = []
+        invented: list[Order] = []
         for order in proposal.orders:
             orders.get(self._mask.real(order.symbol), invented).append(order)
         moves = [

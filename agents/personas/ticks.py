@@ -59,10 +59,10 @@ class PersonaFeedTick:
     The run's `next_bar` counts the bars since its last decision, and `calls` its decisions.
     """
 
-    def __init__(self, lease: Lease) -> None:
-        self._lease, self._run = lease, lease.run
-        self._bars = Observation(self._run)
-        self._cadence = Persona.parse(self._run.version.choices).cadence
+    def __init__(self, lease: Lease, bars: Observation) -> None:
+        self._lease, self._run, self._bars = lease, lease.run, bars
+        with workspace_scope(self._run.workspace_id):
+            self._cadence = Persona.parse(self._run.version.choices).cadence
 
     def work(self) -> None:
         run, bars = self._run, self._bars
@@ -78,8 +78,7 @@ class PersonaFeedTick:
             if seen.symbols:
                 run.calls, run.next_bar = run.calls + 1, 0
                 _decide(self._lease, seen)
-        with workspace_scope(run.workspace_id):
-            record(self._lease, [], bars.rest())
+        record(self._lease, [], bars.rest())
 
 
 def _decide(lease: Lease, seen: Situation) -> None:
@@ -123,5 +122,6 @@ def _say_once(run: Run, move: Move) -> None:
     """A cause that lasts would otherwise fill the feed, at every bar."""
     latest = Decision.objects.filter(agent_id=run.agent_id, book=run.book).order_by("-seq").first()
     assert move.ruling is not None
-    if latest is None or latest.reason != move.ruling.reason:
-        trading.submit_moves(run.book, [move], {"version": run.version.number})
+    source = {"id": "standstill", "run": str(run.id), "version": run.version.number}
+    if latest is None or (latest.verdict, latest.evidence) != (move.ruling.verdict, [source]):
+        trading.submit_moves(run.book, [move], source)

@@ -19,11 +19,8 @@ from risk.models import Notice
 
 
 class FeedTick:
-    """Make it in the workspace's scope, and call `work` outside any."""
-
-    def __init__(self, lease: Lease) -> None:
-        self._lease, self._run = lease, lease.run
-        self._seen = Observation(self._run)
+    def __init__(self, lease: Lease, seen: Observation) -> None:
+        self._lease, self._run, self._seen = lease, lease.run, seen
         self._unrecorded: list[Exchange] = []
         self._untold: list[Notice] = []
         self._told: list[int] = []
@@ -35,10 +32,13 @@ class FeedTick:
 
     def _work(self, agent: WarmAgent) -> None:
         run, seen = self._run, self._seen
-        if seen.may_have_news:
+        if seen.may_have_fills:
             with trading_lock(run.workspace_id):
                 self._catch_up()
-                self._untold = list(run.book.notices.order_by("id"))
+                self._read_notices()
+        elif seen.has_notices:
+            with workspace_scope(run.workspace_id):
+                self._read_notices()
         warming = [step for step in seen.steps if step.end <= run.created_at]
         if warming:
             self._warm_up(agent, warming)
@@ -47,13 +47,15 @@ class FeedTick:
             signals = [each for each in exchanges.items() if not each[1].is_plain_hold]
             if signals:
                 self._propose(step, signals)
-        with workspace_scope(run.workspace_id):
-            self._record(seen.rest(), **{"output": agent.output} if agent.has_printed() else {})
+        self._record(seen.rest(), **{"output": agent.output} if agent.has_printed() else {})
 
     def _catch_up(self) -> None:
         run = self._run
         run.book = Book.objects.select_related("account").get(pk=run.book_id)
         catch_up(run.book.account, run.context["symbols"])
+
+    def _read_notices(self) -> None:
+        self._untold = list(Notice.objects.filter(book=self._run.book_id).order_by("id"))
 
     def _warm_up(self, agent: WarmAgent, steps: list[Step]) -> None:
         bars = [bar for step in steps for bar in step.bars.values()]
@@ -97,7 +99,7 @@ class FeedTick:
             if any(decision.order for decision in decisions):
                 enqueue("risk.dispatch", run.workspace_id, run.book.account_id)
             if step is not self._seen.steps[-1]:
-                self._untold = list(run.book.notices.order_by("id"))
+                self._read_notices()
 
     def _why_too_late(self, step: Step, index: int) -> str:
         superseded = self._seen.streams[index].closed_through != step.end
@@ -106,9 +108,7 @@ class FeedTick:
         return ""
 
     def _record(self, rest: Rest | None = None, **fields: str) -> None:
-        record(self._lease, self._unrecorded, rest, **fields)
-        if self._told:
-            Notice.objects.filter(pk__in=self._told).delete()
+        record(self._lease, self._unrecorded, rest, self._told, **fields)
         self._unrecorded, self._told = [], []
 
 

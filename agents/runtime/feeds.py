@@ -4,6 +4,7 @@ from collections import defaultdict
 from uuid import UUID
 
 from django.db.models import Q
+from django.utils import timezone
 
 from accounts.events import announce, enqueue
 from accounts.locks import trading_lock
@@ -14,7 +15,7 @@ from agents.runtime.lease import wake
 from brokers.models import BrokerAccount
 from market.feeds.streams import due_streams, poll
 from market.models import Stream
-from risk.monitor import stakes, watch_over
+from risk.monitor import accounts_with_orders, stakes, watch_over
 
 # By then the minute's bars have arrived, and its ticks have had the processor first.
 _MONITOR_DELAY_SECONDS = 15
@@ -34,10 +35,14 @@ def request_polls() -> None:
 
 
 def poll_and_wake(stream_id: int) -> None:
-    stream = poll(stream_id)
+    began, stream = timezone.now(), poll(stream_id)
     if stream is None or stream.closed_through is None:
         return
     with across_workspaces(Crossing.SCHEDULER):
+        # The orders worker books fills while the ticks begin, and for agents on longer bars too.
+        if stream.interval == "1m" and stream.received_at and stream.received_at >= began:
+            for ids in accounts_with_orders(stream.source, stream.symbol):
+                enqueue("risk.catch_up", *ids)
         waiting = Run.objects.filter(
             ended_at=None, awaits__lte=stream.closed_through, streams__contains=[stream_id]
         )

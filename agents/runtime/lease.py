@@ -4,6 +4,7 @@ The statements are written out because every tick makes them, and building one c
 several times what running it does.
 """
 
+import json
 import threading
 import time
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from accounts.events import enqueue
-from accounts.tenancy import workspace_scope
+from accounts.tenancy import Statement, run_in_workspace
 from agents.models import Run
 
 LENGTH_SECONDS = 10
@@ -25,6 +26,15 @@ LENGTH_SECONDS = 10
 _GRACE_SECONDS = 3
 _RENEW_SECONDS = 2
 _DUE = "due_at = statement_timestamp() + make_interval(secs => %s)"
+_JSON = ("context", "streams", "places")
+_READ = (
+    *("id", "workspace_id", "agent_id", "version_id", "book_id", "created_at", "epoch", "thinks"),
+    *("calls", "first_bar", "next_bar", "warmup_bars", *_JSON),
+)
+_TAKE = f"""
+    UPDATE agents_run SET epoch = epoch + 1, awaits = NULL, {_DUE}
+    WHERE id = %s AND epoch = %s AND ended_at IS NULL RETURNING {", ".join(_READ)}
+"""
 
 
 class LeaseLost(Exception):
@@ -39,44 +49,40 @@ class Rest(NamedTuple):
 
 
 class Lease:
-    """`due_at` is both the lease's end, by the database's clock, and when to wake the run again.
+    """`due_at` is both the lease's end, by the database's clock, and when to wake the run again."""
 
-    Except for `keep` and `kept`, call these in the workspace's scope.
-    """
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, row: tuple) -> None:
+        """From the row that `taking` gives."""
+        values = dict(zip(_READ, row, strict=True))
+        self.run = Run(**values | {name: json.loads(values[name]) for name in _JSON})
         self._renewed = time.monotonic()
 
-    @classmethod
-    def take(cls, run_id: UUID, epoch: int) -> "Lease | None":
-        """A wake-up names the epoch that it is for, so of two copies only one is heeded."""
-        taken = Run.objects.raw(
-            f"""UPDATE agents_run SET epoch = epoch + 1, awaits = NULL, {_DUE}
-            WHERE id = %s AND epoch = %s AND ended_at IS NULL
-            RETURNING id, workspace_id, agent_id, version_id, book_id, created_at, context, epoch,
-                thinks, calls, first_bar, next_bar, streams, places, warmup_bars, ended_at""",
-            [LENGTH_SECONDS, run_id, epoch],
-        )
-        return next(map(cls, taken), None)
+    @staticmethod
+    def taking(run_id: UUID, epoch: int) -> Statement:
+        """A wake-up names the epoch that it is for, so of two copies only one gets a row."""
+        return _TAKE, [LENGTH_SECONDS, run_id, epoch]
 
-    def save(self, seconds: float = LENGTH_SECONDS, **fields: Any) -> None:
-        """Write these columns of the run, and renew the lease."""
+    def save(self, seconds: float = LENGTH_SECONDS, *also: Statement, **columns: Any) -> None:
+        """Write to the run, and renew the lease. Statements in `also` select from `held`."""
         run = self.run
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"""UPDATE agents_run SET {_DUE}{"".join(f", {name} = %s" for name in fields)}
-                WHERE id = %s AND epoch = %s RETURNING ended_at""",
-                [seconds, *fields.values(), run.id, run.epoch],
-            )
-            if (row := cursor.fetchone()) is None:
-                raise LeaseLost
-        run.ended_at, self._renewed = row[0], time.monotonic()
+        changes = "".join(f", {name} = %s" for name in columns)
+        others = "".join(f", step_{n} AS ({text})" for n, (text, _) in enumerate(also))
+        statement = f"""
+            WITH held AS (
+                UPDATE agents_run SET {_DUE}{changes} WHERE id = %s AND epoch = %s
+                RETURNING id, workspace_id, ended_at
+            ){others} SELECT ended_at FROM held
+        """
+        values = [seconds, *columns.values(), run.id, run.epoch]
+        values += [value for _, each in also for value in each]
+        [rows] = run_in_workspace(run.workspace_id, (statement, values))
+        if not rows:
+            raise LeaseLost
+        run.ended_at, self._renewed = rows[0][0], time.monotonic()
 
     def keep(self) -> None:
         if time.monotonic() - self._renewed > _RENEW_SECONDS:
-            with workspace_scope(self.run.workspace_id):
-                self.save()
+            self.save()
 
     @contextmanager
     def kept(self) -> Iterator[None]:
@@ -97,17 +103,24 @@ class Lease:
             done.set()
             renewer.join()
 
-    def release(self, rest: Rest, **fields: Any) -> None:
+    def release(self, rest: Rest, *also: Statement, **columns: Any) -> None:
         run = self.run
-        self.save(rest.seconds + _GRACE_SECONDS, awaits=rest.awaits, **fields)
+        self.save(rest.seconds + _GRACE_SECONDS, *also, awaits=rest.awaits, **columns)
         if rest.awaits is None and run.ended_at is None:
-            _wake(run.thinks, run.workspace_id, run.id, run.epoch, after_seconds=rest.seconds)
+            task = "agents.think" if run.thinks else "agents.tick"
+            enqueue(task, run.workspace_id, run.id, run.epoch, after_seconds=rest.seconds)
 
 
 def wake(runs: QuerySet[Run]) -> None:
-    for row in runs.values_list("thinks", "workspace_id", "id", "epoch"):
-        _wake(*row)
-
-
-def _wake(thinks: bool, *ids: UUID | int, after_seconds: float = 0) -> None:
-    enqueue("agents.think" if thinks else "agents.tick", *ids, after_seconds=after_seconds)
+    """Code agents share a message, which would otherwise cost more than their ticks."""
+    together: list[UUID | int] = []
+    for thinks, workspace_id, run_id, epoch in runs.values_list(
+        "thinks", "workspace", "id", "epoch"
+    ):
+        ids = (workspace_id, run_id, epoch)
+        if thinks:
+            enqueue("agents.think", *ids)
+        else:
+            together += ids
+    if together:
+        enqueue("agents.tick", *together)

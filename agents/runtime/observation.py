@@ -5,10 +5,11 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
+from uuid import UUID
 
-from django.db import connection
 from django.utils import timezone
 
+from accounts.tenancy import Statement
 from agents.models import Run
 from agents.runtime.lease import Rest
 from agents.sandbox.session import AgentBar
@@ -30,15 +31,17 @@ _TIME_TO_START = timedelta(minutes=2)
 _STREAMS = """
     SELECT id, source, symbol, interval, closed_through, received_at, answered >= asked, error,
         is_unknown
-    FROM market_stream WHERE id = ANY(%s)
+    FROM market_stream
+    WHERE id IN (SELECT jsonb_array_elements(streams)::bigint FROM agents_run WHERE id = %s)
 """
 _BOOK = """
+    WITH own AS (SELECT book_id FROM agents_run WHERE id = %s)
     SELECT 'position', symbol, direction, stop_loss, take_profit FROM brokers_position
-        WHERE book_id = %(book)s AND coalesce(stop_loss, take_profit) IS NOT NULL
-    UNION ALL (SELECT 'notice', '', 0, NULL, NULL FROM risk_notice WHERE book_id = %(book)s LIMIT 1)
+        WHERE book_id = (TABLE own) AND coalesce(stop_loss, take_profit) IS NOT NULL
+    UNION ALL SELECT 'notice', '', 0, NULL, NULL FROM risk_notice WHERE book_id = (TABLE own)
     UNION ALL SELECT 'order', symbol, 0, NULL, NULL FROM brokers_order
-        WHERE account_id = (SELECT account_id FROM brokers_book WHERE id = %(book)s)
-        AND book_id = %(book)s AND status IN ('waiting', 'queued', 'sending', 'unknown', 'working')
+        WHERE book_id = (TABLE own)
+        AND status IN ('waiting', 'queued', 'sending', 'unknown', 'working')
 """
 
 
@@ -70,14 +73,14 @@ class Step(NamedTuple):
 
 
 class Observation:
-    """Make it in the workspace's scope."""
+    @staticmethod
+    def reading(run_id: UUID) -> list[Statement]:
+        return [(_STREAMS, [run_id]), (_BOOK, [run_id])]
 
-    def __init__(self, run: Run) -> None:
-        with connection.cursor() as cursor:
-            cursor.execute(_STREAMS, [run.streams])
-            states = {row[0]: StreamState(*row) for row in cursor.fetchall()}
-            cursor.execute(_BOOK, {"book": run.book_id})
-            self._stakes = [_Stake(*row) for row in cursor.fetchall()]
+    def __init__(self, run: Run, streams: list[tuple], stakes: list[tuple]) -> None:
+        """From the rows that `reading` gives."""
+        states = {row[0]: StreamState(*row) for row in streams}
+        self._stakes = [_Stake(*row) for row in stakes]
         self._all = [states[stream_id] for stream_id in run.streams]
         self.streams = self._all[: len(run.context["symbols"])]
         self._run, self.calendar = run, SOURCES[self.streams[0].source].calendar
@@ -98,10 +101,14 @@ class Observation:
                 raise UnknownSymbol(f"{stream.error}.")
 
     @property
-    def may_have_news(self) -> bool:
-        """Whether the agent may have a fill or a refusal to hear of before these bars."""
+    def has_notices(self) -> bool:
+        return bool(self.steps) and any(stake.kind == "notice" for stake in self._stakes)
+
+    @property
+    def may_have_fills(self) -> bool:
+        """Whether these bars may fill something that the account has not played yet."""
         return any(
-            stake.kind != "position"
+            stake.kind == "order"
             or (stake.symbol == bar.symbol and touches_a_level(stake, Bar(bar.symbol, *bar[1:5])))
             for stake in self._stakes
             for step in self.steps

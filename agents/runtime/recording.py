@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db import connection
-
+from accounts.tenancy import Statement
 from agents.models import Run
-from agents.runtime.lease import Lease, Rest
+from agents.runtime.lease import LENGTH_SECONDS, Lease, Rest
 from agents.runtime.warm import signal_json
 from agents.sandbox.session import AgentBar
 from brokers.core.intents import Intent
@@ -18,9 +17,10 @@ from risk.models import Decision
 
 _STORE_CALLS = """
     INSERT INTO agents_call (workspace_id, run_id, number, bar, callbacks, signal)
-    SELECT %s, %s, %s + place - 1, call -> 0, call -> 1, call -> 2
-    FROM jsonb_array_elements(%s) WITH ORDINALITY AS calls (call, place)
+    SELECT workspace_id, id, %s + place - 1, call -> 0, call -> 1, call -> 2
+    FROM held, jsonb_array_elements(%s) WITH ORDINALITY AS calls (call, place)
 """
+_DROP_NOTICES = "DELETE FROM risk_notice USING held WHERE risk_notice.id = ANY(%s)"
 
 
 class Exchange(NamedTuple):
@@ -34,17 +34,28 @@ class Exchange(NamedTuple):
 
 
 def record(
-    lease: Lease, exchanges: Sequence[Exchange], rest: Rest | None = None, **fields: Any
+    lease: Lease,
+    exchanges: Sequence[Exchange],
+    rest: Rest | None = None,
+    told: Sequence[int] = (),
+    **columns: Any,
 ) -> None:
-    """With the run's place, in the caller's transaction. With `rest`, the lease is given up."""
-    run, first = lease.run, lease.run.calls
-    run.calls += len(exchanges)
-    fields |= {"calls": run.calls, "next_bar": run.next_bar, "places": json.dumps(run.places)}
-    lease.release(rest, **fields) if rest else lease.save(**fields)
+    """With the run's place, and dropping the notices that were `told`, all or nothing.
+
+    With `rest`, the lease is given up.
+    """
+    run, also = lease.run, list[Statement]()
     if exchanges:
         calls = [(bar, callbacks, signal_json(intent)) for bar, callbacks, intent in exchanges]
-        with connection.cursor() as cursor:
-            cursor.execute(_STORE_CALLS, [run.workspace_id, run.id, first, json.dumps(calls)])
+        also.append((_STORE_CALLS, [run.calls, json.dumps(calls)]))
+    if told:
+        also.append((_DROP_NOTICES, [list(told)]))
+    run.calls += len(exchanges)
+    columns |= {"calls": run.calls, "next_bar": run.next_bar, "places": json.dumps(run.places)}
+    if rest:
+        lease.release(rest, *also, **columns)
+    else:
+        lease.save(LENGTH_SECONDS, *also, **columns)
 
 
 def submit(run: Run, exchange: Exchange, too_late: str = "") -> Decision:

@@ -26,11 +26,10 @@ _POLL_SECONDS = 0.02
 
 
 class ReplayTurns(ABC):
-    """Make it in the workspace's scope, and call `work` outside any."""
-
     def __init__(self, lease: Lease) -> None:
         self._lease, self._run = lease, lease.run
-        self._ids = (self._run.workspace_id, self._run.book.account_id)
+        with workspace_scope(self._run.workspace_id):
+            self._ids = (self._run.workspace_id, self._run.book.account_id)
 
     @abstractmethod
     def work(self) -> None: ...
@@ -53,8 +52,7 @@ class ReplayTurns(ABC):
         return Rest(0)
 
     def _release(self, rest: Rest, **fields: str) -> None:
-        with workspace_scope(self._run.workspace_id):
-            self._lease.release(rest, **fields)
+        self._lease.release(rest, **fields)
         announce(self._run.workspace_id, "clock")
 
     def _wait_or_turn(self) -> Rest | Callable[[], None]:

@@ -1,6 +1,6 @@
 """A code agent's tick on a replay account."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -40,8 +40,7 @@ class ReplayTick(ReplayTurns):
         notices = [] if run.next_bar < run.first_bar else notices
         exchange = self._feed(run.next_bar, [(each.method, each.argument) for each in notices])
         with trading_lock(run.workspace_id):
-            decision = self._record([exchange])
-            Notice.objects.filter(pk__in=[notice.pk for notice in notices]).delete()
+            decision = self._record([exchange], [notice.pk for notice in notices])
         self._send(decision)
 
     def _decide_ahead(self, most: int, footing: object) -> None:
@@ -59,11 +58,11 @@ class ReplayTick(ReplayTurns):
             decision = self._record(exchanges)
         self._send(decision)
 
-    def _record(self, exchanges: list[Exchange]) -> Decision | None:
+    def _record(self, exchanges: list[Exchange], told: Sequence[int] = ()) -> Decision | None:
         """All but the last are plain holds. Its signal goes to the gate, after the warm-up."""
         run = self._run
         run.next_bar += len(exchanges)
-        record(self._lease, exchanges)
+        record(self._lease, exchanges, told=told)
         if exchanges[-1].is_plain_hold or run.next_bar <= run.first_bar:
             return None
         ended = run.next_bar == len(self._series)

@@ -1,56 +1,49 @@
 """One tick of a run: observe and decide outside any transaction, then record in one, then send."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
 from uuid import UUID
 
 from django.conf import settings
 
 from accounts.locks import trading_lock
-from accounts.tenancy import workspace_scope
+from accounts.tenancy import run_in_workspace, workspace_scope
 from agents.models import Run
 from agents.personas.ticks import PersonaFeedTick, PersonaReplayTick
 from agents.runtime.control import end_runs
 from agents.runtime.feed_tick import FeedTick
 from agents.runtime.lease import Lease, LeaseLost, Rest
+from agents.runtime.observation import Observation
 from agents.runtime.replay_tick import Overtaken, ReplayTick
 from agents.runtime.warm import KEPT_OUTPUT, discard
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from market.feeds.sources import UnknownSymbol
 
 
-class _Tick(Protocol):
-    def work(self) -> None: ...
-
-
-# By whether it asks a model, and whether it is on a feed.
-_TICKS: dict[tuple[bool, bool], Callable[[Lease], _Tick]] = {
-    (False, False): ReplayTick,
-    (False, True): FeedTick,
-    (True, False): PersonaReplayTick,
-    (True, True): PersonaFeedTick,
-}
-
-
 def tick(workspace_id: UUID, run_id: UUID, epoch: int) -> None:
-    with workspace_scope(workspace_id):
-        lease = Lease.take(run_id, epoch) if settings.RUNTIME_ENABLED else None
-        if lease:
-            turn = _TICKS[lease.run.thinks, bool(lease.run.streams)](lease)
-        elif Run.objects.filter(pk=run_id, ended_at=None).exists():
-            return
-    if lease:
-        _work(lease, turn)
-    if lease is None or lease.run.ended_at:
+    if not settings.RUNTIME_ENABLED:
+        return
+    statements = (Lease.taking(run_id, epoch), *Observation.reading(run_id))
+    taken, *observed = run_in_workspace(workspace_id, *statements)
+    if taken:
+        lease = Lease(taken[0])
+        _work(lease, observed)
+        has_ended = lease.run.ended_at is not None
+    else:
+        with workspace_scope(workspace_id):
+            has_ended = not Run.objects.filter(pk=run_id, ended_at=None).exists()
+    if has_ended:
         discard(run_id)
 
 
-def _work(lease: Lease, turn: _Tick) -> None:
+def _work(lease: Lease, observed: list[list[tuple]]) -> None:
+    run = lease.run
     try:
-        turn.work()
+        if run.streams:
+            (PersonaFeedTick if run.thinks else FeedTick)(lease, Observation(run, *observed)).work()
+        else:
+            (PersonaReplayTick if run.thinks else ReplayTick)(lease).work()
     except Overtaken:
-        with suppress(LeaseLost), workspace_scope(lease.run.workspace_id):
+        with suppress(LeaseLost):
             lease.release(Rest(0))
     except LeaseLost:
         discard(lease.run.id)

@@ -6,6 +6,8 @@ from brokers.core.orders import OPEN, OrderRequest, Status, side_of
 from brokers.fields import Exact
 from brokers.models.books import Book, BrokerAccount
 
+_IS_OPEN = models.Q(status__in=[status.value for status in OPEN])
+
 
 class Origin(models.TextChoices):
     AGENT = "agent"
@@ -47,11 +49,8 @@ class Order(Record):
         constraints = [models.UniqueConstraint("account", "client_id", name="one_order")]
         indexes = [
             models.Index("account", "time", name="orders_by_time"),
-            models.Index(
-                "account",
-                name="open_orders",
-                condition=models.Q(status__in=[status.value for status in OPEN]),
-            ),
+            models.Index("account", name="open_orders", condition=_IS_OPEN),
+            models.Index("book", name="open_orders_by_book", condition=_IS_OPEN),
         ]
 
     @property

@@ -5,7 +5,7 @@ from django.apps import apps
 from django.db import DatabaseError, connection, transaction
 
 from accounts.models import AuditEntry, Workspace
-from accounts.tenancy import Crossing, across_workspaces, workspace_scope
+from accounts.tenancy import Crossing, across_workspaces, run_in_workspace, workspace_scope
 from agents.models import Agent, AgentVersion
 from tests.furnished import GLOBAL_MODELS, furnish, tenant_models
 
@@ -91,3 +91,9 @@ def test_the_serving_role_cannot_lift_the_rules(database, statement):
     refused = pytest.raises(DatabaseError, match=r"permission denied|must be owner")
     with refused, transaction.atomic(), connection.cursor() as cursor:
         cursor.execute(statement)
+
+
+def test_statements_in_one_trip_see_their_workspace_and_leave_no_scope_behind(owner, outsider):
+    everyone = ("SELECT id FROM accounts_workspace", [])
+    assert run_in_workspace(owner.workspace_id, everyone) == [[(owner.workspace_id,)]]
+    assert not Workspace.objects.exists()

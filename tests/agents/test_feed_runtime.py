@@ -132,6 +132,7 @@ def test_the_monitor_marks_a_stopped_agents_book_and_keeps_its_prices_coming(
 
 def test_a_run_is_woken_by_its_bar_but_not_while_a_worker_has_it(owner, exchange, clock, woken):
     trader = FeedTrader(owner, clock, interval="5m", warmup_bars=1).start()
+    woken.clear()
     clock.shift(60)
     trader.poll()
     assert woken == []

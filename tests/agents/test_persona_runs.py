@@ -219,7 +219,8 @@ def test_the_analysts_speak_at_once_and_the_proposal_passes_the_gate_once(owner,
     send = f"debate/{debate['id']}/send"
     assert [each["verdict"] for each in persona.do(send)["results"]] == ["pending"]
     assert owner.post(f"{persona.path}/{send}").status_code == 409
-    assert persona.do("decisions/2/approve")["executed"]
+    persona.do("decisions/2/approve")
+    assert persona.list("positions", "quantity") == [10]
     persona.verify()
 
 

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from accounts.tenancy import run_in_workspace
 from agents import tasks
 from agents.models import Run
 from agents.runtime import tick as ticking
@@ -145,8 +146,8 @@ def test_a_worker_that_lost_its_lease_records_nothing(owner, monkeypatch):
     def overtaken(self, *arguments):
         with owner.scope():
             run = Run.objects.get()
-            assert Lease.take(run.id, run.epoch)
-            assert not Lease.take(run.id, run.epoch)
+        twice = [Lease.taking(run.id, run.epoch)] * 2
+        assert list(map(len, run_in_workspace(owner.workspace_id, *twice))) == [1, 0]
         return feed(self, *arguments)
 
     with monkeypatch.context() as patch:
