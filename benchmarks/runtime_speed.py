@@ -104,6 +104,7 @@ def _measure(stack: Stack, database: psycopg.Connection, options: argparse.Names
     print(f"Bar close to decision: median {percentiles[49]:.2f} s, 99th {percentiles[98]:.2f} s")
     print(f"Memory per agent: {(_memory(worker) - idle_memory) / options.agents / 1e6:.1f} MB")
 
+    remote.get(f"/api/agent-studio/{own_agent}")  # The web server has been idle until now.
     closed = _sleep_until_second(0)
     ticking = "SELECT count(*) FROM agents_run WHERE awaits IS NULL OR awaits > %s"
     eventually(lambda: _column(database, ticking, closed) != [0])

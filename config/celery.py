@@ -1,3 +1,4 @@
+import gc
 import os
 import resource
 from contextlib import suppress
@@ -24,6 +25,12 @@ def _allow_many_sandboxes(**details: Any) -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+@signals.worker_ready.connect
+def _collect_garbage_less_often(**details: Any) -> None:
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @signals.worker_ready.connect

@@ -163,7 +163,7 @@ CELERY_TASK_ROUTES = {
     "agents.think": {"queue": "models"},
     "agents.debate": {"queue": "models"},
     "agents.poll": {"queue": "feeds"},
-    "risk.catch_up": {"queue": "orders"},
+    "risk.catch_up": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {

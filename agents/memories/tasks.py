@@ -3,6 +3,7 @@ import threading
 from celery import shared_task
 
 from agents.memories.sweep import sweep
+from agents.runtime.feeds import ticks_come_first
 
 _sweeping = threading.Lock()
 
@@ -10,7 +11,7 @@ _sweeping = threading.Lock()
 @shared_task(name="agents.remember")
 def remember() -> None:
     # A long sweep must hold one of the worker's threads, and not all that the other sweeps need.
-    if _sweeping.acquire(blocking=False):
+    if not ticks_come_first() and _sweeping.acquire(blocking=False):
         try:
             sweep()
         finally:

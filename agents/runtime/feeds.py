@@ -13,7 +13,7 @@ from agents.models import Run
 from agents.runtime.control import end_runs
 from agents.runtime.lease import wake
 from brokers.models import BrokerAccount
-from market.feeds.streams import due_streams, poll
+from market.feeds.streams import due_streams, poll, set_aside
 from market.models import Stream
 from risk.monitor import accounts_with_orders, stakes, watch_over
 
@@ -24,14 +24,18 @@ _ON_A_FEED = Q(ended_at=None) & ~Q(streams=[])
 
 def request_polls() -> None:
     """A stopped agent's positions and orders still need their prices."""
+    due = set(due_streams().values_list("id", flat=True))
+    if not due:
+        return
     with across_workspaces(Crossing.SCHEDULER):
         followed = Run.objects.filter(_ON_A_FEED).values_list("streams", flat=True).distinct()
         wanted = {stream_id for streams in followed for stream_id in streams}
         at_stake = {(stake.feed, stake.symbol) for stake in stakes()}
     minutes = Stream.objects.filter(interval="1m", symbol__in=[symbol for _, symbol in at_stake])
     wanted |= {each.pk for each in minutes if (each.source, each.symbol) in at_stake}
-    for stream_id in due_streams(wanted).values_list("id", flat=True):
+    for stream_id in due & wanted:
         enqueue("agents.poll", stream_id)
+    set_aside(due - wanted)
 
 
 def poll_and_wake(stream_id: int) -> None:
@@ -39,7 +43,7 @@ def poll_and_wake(stream_id: int) -> None:
     if stream is None or stream.closed_through is None:
         return
     with across_workspaces(Crossing.SCHEDULER):
-        # The orders worker books fills while the ticks begin, and for agents on longer bars too.
+        # Fills are booked beside the first ticks, and for agents on longer bars too.
         if stream.interval == "1m" and stream.received_at and stream.received_at >= began:
             for ids in accounts_with_orders(stream.source, stream.symbol):
                 enqueue("risk.catch_up", *ids)
@@ -55,6 +59,14 @@ def request_monitoring() -> None:
         workspaces |= {stake.workspace_id for stake in stakes()}
     for workspace_id in workspaces:
         enqueue("agents.monitor_workspace", workspace_id, after_seconds=_MONITOR_DELAY_SECONDS)
+
+
+def ticks_come_first() -> bool:
+    """For work that can wait: whether a minute's bars are being decided just now."""
+    if timezone.now().second >= _MONITOR_DELAY_SECONDS:
+        return False
+    with across_workspaces(Crossing.SCHEDULER):
+        return Run.objects.filter(_ON_A_FEED).exists()
 
 
 def monitor(workspace_id: UUID) -> None:

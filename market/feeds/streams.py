@@ -78,16 +78,21 @@ def latest_bars(source: str, symbol: str, interval: str, count: int) -> Series:
     return Series(symbol, times, *np.array([row[1:] for row in rows], float).reshape(-1, 5).T)
 
 
-def due_streams(among: Collection[int]) -> QuerySet[Stream]:
+def due_streams() -> QuerySet[Stream]:
     now = timezone.now()
     due = Q(due_at__lte=now) | Q(asked__gt=F("answered"), error="")
-    return Stream.objects.filter(due, pk__in=among, busy_until__lte=now)
+    return Stream.objects.filter(due, busy_until__lte=now)
+
+
+def set_aside(stream_ids: Collection[int]) -> None:
+    """Nobody follows these, so they need not be looked at every second."""
+    Stream.objects.filter(pk__in=stream_ids).update(due_at=timezone.now() + _AFTER_THROTTLING)
 
 
 def poll(stream_id: int) -> Stream | None:
     """Gives the stream, unless it was not due. Call it outside any transaction."""
     now = timezone.now()
-    if not due_streams([stream_id]).update(busy_until=now + _LONGEST_POLL):
+    if not due_streams().filter(pk=stream_id).update(busy_until=now + _LONGEST_POLL):
         return None
     stream = Stream.objects.get(pk=stream_id)
     try:

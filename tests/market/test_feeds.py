@@ -110,7 +110,8 @@ def test_a_failure_is_named_and_waited_out_and_loses_no_bar(
     clock.shift(120)
     assert error in poll(stream).error
     clock.shift(pause - 1)
-    assert not due_streams([following()])
+    following()
+    assert not due_streams()
 
     exchange.status = 200
     clock.move_to(NOON + timedelta(minutes=10, seconds=2))
