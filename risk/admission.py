@@ -74,6 +74,7 @@ def admit_at_the_open(order: Order) -> None:
         for name, value in hearing.size.items():
             setattr(order, name, value)
         order.at_once = True
+        order.save()
         move_order(order, Status.QUEUED)
     else:
         move_order(order, Status.VOIDED, "The gate did not clear it at the open")

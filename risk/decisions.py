@@ -65,7 +65,7 @@ def move_order(order: Order, status: Status, cause: str = "") -> bool:
     if status not in TRANSITIONS[order.status]:
         return False
     order.status, order.cause = status, IGNORED.get(cause, cause)
-    order.save()
+    order.save(update_fields=["status", "cause", "changed_at"])
     ledger.append(order.workspace_id, "order", order=order.id, status=status, cause=cause)
     announce(order.workspace_id, "trading")
     return True

@@ -115,7 +115,8 @@ class _CatchUp:
 
     def _save(self) -> None:
         while self._unsaved:
-            self._quotes[self._unsaved.pop()].save()
+            quote = self._quotes[self._unsaved.pop()]
+            quote.save(update_fields=["price", "time"] if quote.pk else None)
         if self._unmarked:
             mark_books_through(self._account, self._unmarked)
             self._unmarked = []

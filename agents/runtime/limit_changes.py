@@ -5,6 +5,7 @@ from uuid import UUID
 from accounts.access import Actor
 from accounts.locks import trading_lock
 from agents.models import Agent
+from agents.personas.versions import save_persona
 from agents.runtime.control import mandate_of
 from brokers.models import Book, BrokerAccount
 from risk.limits import store_envelope
@@ -20,7 +21,9 @@ def approve_change(actor: Actor, change_id: UUID) -> None:
         elif change.scope == "agent":
             agent = Agent.objects.fetch(actor.workspace_id, change.target)
             agent.envelope, agent.goals = change.limits["envelope"], change.limits["goals"]
-            agent.save(update_fields=["envelope", "goals"])
+            if agent.is_persona:
+                save_persona(actor, agent, {})
+            agent.save(update_fields=["envelope", "goals", "version"])
             for book in Book.objects.within(actor.workspace_id).filter(agent_id=agent.id):
                 grant(actor, book, mandate_of(agent), arming=False)
         else:

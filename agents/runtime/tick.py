@@ -4,6 +4,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from django.conf import settings
+from django.db import InterfaceError, OperationalError
 
 from accounts.locks import trading_lock
 from accounts.tenancy import run_in_workspace, workspace_scope
@@ -51,6 +52,12 @@ def _work(lease: Lease, observed: list[list[tuple]]) -> None:
         _fail(lease.run, error.log, error.output)
     except (SandboxUnavailable, UnknownSymbol) as error:
         _fail(lease.run, str(error), "")
+    except (OperationalError, InterfaceError):
+        raise  # The database is away, and the sweep will ask for another tick.
+    except Exception:
+        if run.thinks:  # Each attempt would pay the model again.
+            _fail(run, "Tradehelm itself failed, not your agent. The server's log says why.", "")
+        raise
 
 
 def _fail(run: Run, log: str, output: str) -> None:

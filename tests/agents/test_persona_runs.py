@@ -104,6 +104,14 @@ def test_a_spent_budget_stops_the_requests(owner, model):
     assert len(model.requests) == 1
 
 
+def test_a_fault_of_ours_ends_the_run_and_does_not_pay_the_model_again(owner, model, monkeypatch):
+    persona = PersonaTrader(owner).start()
+    monkeypatch.setattr("agents.personas.trading.propose", None)
+    with pytest.raises(TypeError):
+        persona.play()
+    assert (persona.play().status, len(model.requests)) == ("error", 1)
+
+
 def test_a_kill_while_the_model_thinks_places_nothing(owner, model):
     persona = PersonaTrader(owner).start()
 

@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field
 from agents.llm.asking import ask
 from agents.llm.budgets import Payer
 from agents.llm.catalogue import model_for
+from tests.personas import PersonaTrader
+from tests.prices import random_walk
 
 
 class View(BaseModel):
@@ -28,3 +30,21 @@ def test_a_real_model_answers_within_the_schema(owner, monkeypatch, provider):
     assert first.value.action in ("buy", "sell", "hold")
     assert 0 < first.output_tokens < 300
     assert (again.value, again.replayed) == (first.value, True)
+
+
+@pytest.mark.small_model
+@pytest.mark.timeout(900)
+def test_a_real_model_plays_a_persona_from_its_context_to_the_gate(owner, monkeypatch):
+    monkeypatch.setenv("TRADEHELM_MODEL", "custom:small")
+    monkeypatch.setenv("TRADEHELM_MODEL_MAX_OUTPUT_TOKENS", "400")
+    monkeypatch.setenv("TRADEHELM_MODEL_SECONDS", "200")
+    monkeypatch.setenv("CUSTOM_BASE_URL", os.environ["TRADEHELM_SMALL_MODEL_URL"])
+    persona = PersonaTrader(owner, series=random_walk(1, 30), decide_every=7).start(29)
+    decisions = persona.list("decisions")
+    print(*((each["action"], each["verdict"], each["reason"]) for each in decisions), sep="\n")
+    steps = [persona.insight(each["seq"])["steps"][0] for each in decisions]
+    assert all(step["output_tokens"] for step in steps)
+    assert any("output" in step for step in steps)
+    assert len(persona.list("orders")) <= sum(each["verdict"] == "cleared" for each in decisions)
+    assert "memory.1" in persona.insight(len(decisions))["context"]
+    persona.verify()
