@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from uuid import UUID
 
@@ -21,6 +21,8 @@ from risk.mandates import close_book
 from risk.models import LimitChange
 
 _MAX_DESCRIPTION = 2_000
+# Each is called with an agent that is about to be deleted, for what no foreign key takes along.
+deletion_listeners: list[Callable[[Agent], None]] = []
 
 
 @transaction.atomic
@@ -147,6 +149,8 @@ def delete_agent(actor: Actor, agent_id: UUID) -> None:
     audit.record(actor, "agent.delete", f"Deleted the agent {agent.name}", id=str(agent.id))
     announce(actor.workspace_id, "agent", id=str(agent.id))
     forget(actor.workspace_id, agent.id)
+    for listener in deletion_listeners:
+        listener(agent)
     agent.delete()
 
 

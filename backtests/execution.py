@@ -5,19 +5,23 @@ import zlib
 from itertools import islice
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from accounts.events import announce
 from accounts.tenancy import workspace_scope
 from agents.actions import note_outcome
+from agents.llm.budgets import locked_policy
 from agents.models import AgentVersion
 from agents.sandbox.errors import AgentError, SandboxUnavailable
-from backtests.actions import end_backtest
+from backtests.actions import end_backtest, wake_worker
 from backtests.engine.gating import RiskRules
 from backtests.engine.report import plain_trade
 from backtests.engine.run import Result, run_backtest
 from backtests.heartbeat import Heartbeat, NoLongerWanted
 from backtests.models import Backtest, BacktestDetail, BacktestStatus, BacktestTrade
+from backtests.personas.journal import Interrupted
+from backtests.personas.run import run_persona
 from brokers.core.book import Trade
 from brokers.core.terms import Terms
 from market.core.times import iso_time, to_datetime
@@ -25,6 +29,8 @@ from market.core.times import iso_time, to_datetime
 logger = logging.getLogger(__name__)
 
 _TRADES_PER_INSERT = 2_000
+# Of their worker's threads, so that one workspace's long runs leave room for others'.
+PERSONAS_AT_ONCE = 4
 
 
 class _Unrunnable(Exception):
@@ -38,37 +44,51 @@ def execute(workspace_id: UUID, backtest_id: UUID) -> None:
         return
     with Heartbeat(backtest) as heartbeat:
         try:
-            _save(backtest, _run(backtest, heartbeat))
+            run = run_persona if backtest.is_persona else _run
+            _save(backtest, run(backtest, heartbeat))
         except NoLongerWanted:
             pass
         except AgentError as error:
             _save_agent_error(backtest, error)
-        except (SandboxUnavailable, _Unrunnable) as error:
+        except (SandboxUnavailable, Interrupted, _Unrunnable) as error:
             _fail(backtest, str(error))
         except Exception:
             logger.exception("Backtest %s failed", backtest.id)
             _fail(backtest, "Tradehelm itself failed, not your agent. The server's log says why.")
+    if backtest.is_persona:
+        with workspace_scope(workspace_id):
+            if waiting := _of_personas(workspace_id, BacktestStatus.QUEUED).first():
+                wake_worker(waiting)
+
+
+def _of_personas(workspace_id: UUID, status: BacktestStatus) -> QuerySet[Backtest]:
+    backtests = Backtest.objects.within(workspace_id).filter(status=status, persona__isnull=False)
+    return backtests.order_by("created_at")
 
 
 def _claim(workspace_id: UUID, backtest_id: UUID) -> Backtest | None:
     with workspace_scope(workspace_id):
         backtest = Backtest.objects.within(workspace_id).filter(pk=backtest_id)
+        if backtest.filter(persona__isnull=False).exists():
+            locked_policy(workspace_id)
+            if _of_personas(workspace_id, BacktestStatus.RUNNING).count() >= PERSONAS_AT_ONCE:
+                return None
         if not backtest.filter(status=BacktestStatus.QUEUED).update(
             status=BacktestStatus.RUNNING, started_at=Now(), heartbeat_at=Now()
         ):
             return None
         announce(workspace_id, "backtest", id=str(backtest_id))
-        return backtest.select_related("version", "dataset").get()
+        return backtest.select_related("version", "dataset", "persona").get()
 
 
 def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
     with workspace_scope(backtest.workspace_id):
-        series = backtest.load_series()
+        (series,) = backtest.load_series()
     if not len(series):
         raise _Unrunnable(
             f"{backtest.dataset} has no bars from {backtest.start} to {backtest.end}."
         )
-    return run_backtest(
+    result = run_backtest(
         backtest.version.code,
         [series],
         Terms.parse(backtest.settings),
@@ -79,12 +99,13 @@ def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
         else None,
         on_progress=heartbeat.on_progress,
     )
+    with workspace_scope(backtest.workspace_id):
+        note_outcome(backtest.version, backtest.params, "")
+    return result
 
 
 def _save(backtest: Backtest, result: Result) -> None:
     equity = zlib.compress(result.equity.astype("<f8").tobytes(), 1)
-    with workspace_scope(backtest.workspace_id):
-        note_outcome(backtest.version, backtest.params, "")
     with workspace_scope(backtest.workspace_id):
         # Keeps the agent from being deleted meanwhile. Locking the agent itself would delay a kill.
         AgentVersion.objects.select_for_update(no_key=True).filter(pk=backtest.version_id).first()
@@ -94,7 +115,7 @@ def _save(backtest: Backtest, result: Result) -> None:
             progress=1,
             bars=result.bars,
             metrics=result.metrics,
-            warnings=[*backtest.dataset.warnings, *result.warnings],
+            warnings=[*(w for each in backtest.datasets for w in each.warnings), *result.warnings],
             ignored=result.ignored,
         ):
             raise NoLongerWanted

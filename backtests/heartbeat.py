@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 
 from accounts.events import announce
 from accounts.tenancy import workspace_scope
-from backtests.models import Backtest, BacktestStatus
+from backtests.models import Backtest
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Heartbeat:
 
     def __init__(self, backtest: Backtest) -> None:
         self._backtest = backtest
-        self._progress = 0.0
+        self._progress = backtest.progress
         self._wanted = True
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._beat_until_stopped, daemon=True)
@@ -56,7 +56,7 @@ class Heartbeat:
     def _beat(self) -> None:
         backtest, progress = self._backtest, round(self._progress, 4)
         with workspace_scope(backtest.workspace_id):
-            running = Backtest.objects.filter(pk=backtest.pk, status=BacktestStatus.RUNNING)
+            running = backtest.while_claimed()
             self._wanted = bool(running.update(heartbeat_at=Now(), progress=progress))
             if self._wanted:
                 announce(backtest.workspace_id, "progress", id=str(backtest.id), done=progress)

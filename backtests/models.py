@@ -1,4 +1,5 @@
 from datetime import date
+from functools import cached_property
 
 from django.db import models
 
@@ -61,15 +62,47 @@ class Backtest(Record):
         return self.status not in UNFINISHED
 
     @property
+    def is_persona(self) -> bool:
+        return hasattr(self, "persona")
+
+    @property
+    def is_interrupted(self) -> bool:
+        """A persona's decisions are kept as they are made, so whatever failed, it can go on."""
+        return self.status == BacktestStatus.FAILED and self.is_persona
+
+    @cached_property
+    def datasets(self) -> list[Dataset]:
+        return [self.dataset, *(each.dataset for each in self.further_datasets.all())]
+
+    @property
+    def synthetic(self) -> bool:
+        return any(dataset.synthetic for dataset in self.datasets)
+
+    @property
     def first_day(self) -> date:
-        return max(self.start or date.min, self.dataset.first_time.date())
+        return max(self.start or date.min, min(each.first_time for each in self.datasets).date())
 
     @property
     def last_day(self) -> date:
-        return min(self.end or date.max, self.dataset.last_time.date())
+        return min(self.end or date.max, max(each.last_time for each in self.datasets).date())
 
-    def load_series(self) -> Series:
-        return between(self.dataset.load(), self.start, self.end)
+    def load_series(self) -> list[Series]:
+        return [between(dataset.load(), self.start, self.end) for dataset in self.datasets]
+
+    def while_claimed(self) -> models.QuerySet["Backtest"]:
+        """Empty once it has ended, or has been resumed by another worker."""
+        running = Backtest.objects.filter(pk=self.pk, status=BacktestStatus.RUNNING)
+        return running.filter(started_at=self.started_at)
+
+
+class FurtherDataset(TenantModel):
+    """A backtest's datasets after its first."""
+
+    backtest = models.ForeignKey(Backtest, models.CASCADE, related_name="further_datasets")
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
 
 
 class BacktestDetail(TenantModel):
@@ -102,3 +135,7 @@ class BacktestTrade(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint("backtest", "number", name="one_backtest_trade")]
+
+
+# Django finds an app's tables through this module.
+import backtests.personas.models  # noqa: E402, F401

@@ -4,14 +4,29 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, Reply
+from agents.personas.persona import MAX_SYMBOLS
 from agents.serializers import SettingsFields
 from backtests.models import Backtest, BacktestTrade
+from backtests.personas.serializers import PersonaRunSerializer, UsageSerializer
+from backtests.personas.usage import usage_of
 from brokers.core.book import Trade
 
 
 class NewBacktestSerializer(SettingsFields, Body):
     agent = serializers.UUIDField()
-    dataset = serializers.UUIDField()
+    dataset = serializers.UUIDField(required=False)
+    datasets = serializers.ListField(
+        child=serializers.UUIDField(),
+        required=False,
+        max_length=MAX_SYMBOLS,
+        help_text="For a persona: one for each symbol, in place of `dataset` or after it.",
+    )
+    decide_every = serializers.IntegerField(
+        required=False, allow_null=True, help_text="In bars. The persona's cadence by default."
+    )
+    blind = serializers.BooleanField(
+        required=False, help_text="Hide symbols, dates, price levels and news from the model."
+    )
     params = serializers.DictField(required=False, help_text="Overrides the agent's own.")
     sealed = serializers.BooleanField(required=False, help_text="Feed one bar at a time.")
     envelope = serializers.DictField(required=False, help_text="Run under these limits.")
@@ -23,7 +38,10 @@ class NewBacktestSerializer(SettingsFields, Body):
 class BacktestSummarySerializer(Reply):
     agent = serializers.UUIDField(source="version.agent_id")
     agent_version = serializers.IntegerField(source="version.number")
-    synthetic = serializers.BooleanField(source="dataset.synthetic")
+    synthetic = serializers.BooleanField()
+    datasets = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    interrupted = serializers.BooleanField(source="is_interrupted", help_text="It can resume.")
+    persona = PersonaRunSerializer(allow_null=True)
     settings = SettingsFields()
     params = serializers.DictField()
     envelope = serializers.DictField()
@@ -38,7 +56,7 @@ class BacktestSummarySerializer(Reply):
         fields = [
             *("id", "status", "progress", "error", "agent", "agent_version", "dataset"),
             *("dataset_sha256", "synthetic", "start", "end", "settings", "params", "sealed"),
-            *("envelope", "goals"),
+            *("envelope", "goals", "datasets", "interrupted", "persona"),
             *("bars", "metrics", "warnings", "ignored", "created_at", "started_at", "finished_at"),
         ]
 
@@ -50,9 +68,20 @@ class BacktestSerializer(BacktestSummarySerializer):
     final_state = serializers.DictField(source="detail.final_state", allow_null=True)
     output = serializers.CharField(source="detail.output", allow_null=True)
     snapshots = serializers.SerializerMethodField()
+    usage = serializers.SerializerMethodField()
 
     class Meta(BacktestSummarySerializer.Meta):
-        fields = [*BacktestSummarySerializer.Meta.fields, "final_state", "output", "snapshots"]
+        fields = [
+            *BacktestSummarySerializer.Meta.fields,
+            "final_state",
+            "output",
+            "snapshots",
+            "usage",
+        ]
+
+    @extend_schema_field(UsageSerializer(allow_null=True))
+    def get_usage(self, backtest: Backtest) -> Any:
+        return UsageSerializer(usage_of(backtest)).data if backtest.is_persona else None
 
     @extend_schema_field(serializers.ListField(child=serializers.DictField()))
     def get_snapshots(self, backtest: Backtest) -> Any:

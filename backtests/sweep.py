@@ -5,9 +5,8 @@ from datetime import timedelta
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from accounts.events import enqueue
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
-from backtests.actions import end_backtest
+from backtests.actions import end_backtest, wake_worker
 from backtests.models import Backtest, BacktestStatus
 
 SILENT_WORKER = timedelta(seconds=15)
@@ -27,8 +26,9 @@ def sweep() -> None:
             # A worker that is saving a large result holds the row.
             free = Backtest.objects.select_for_update(skip_locked=True).filter(pk=backtest_id)
             if backtest := free.filter(silent).first():
-                error = "The worker stopped before the backtest finished. Run it again."
+                advice = "" if backtest.is_persona else " Run it again."
+                error = f"The worker stopped before the backtest finished.{advice}"
                 end_backtest(backtest, BacktestStatus.FAILED, error=error)
-            elif free.filter(waiting).first():
+            elif backtest := free.filter(waiting).first():
                 free.update(heartbeat_at=Now())
-                enqueue("backtests.run", workspace_id, backtest_id)
+                wake_worker(backtest)

@@ -157,6 +157,7 @@ CELERY_IMPORTS = ["agents.memories.tasks", "agents.personas.tasks", "market.scre
 CELERY_TASK_ROUTES = {
     "market.screen": {"queue": "backtests"},
     "backtests.run": {"queue": "backtests"},
+    "backtests.run_persona": {"queue": "persona-backtests"},
     "agents.tick": {"queue": "ticks"},
     "agents.think": {"queue": "models"},
     "agents.debate": {"queue": "models"},

@@ -8,6 +8,7 @@ from frontend.views import (
     language_models,
     memory,
     news,
+    persona_backtests,
     personas,
     risk,
     screening,
@@ -26,6 +27,7 @@ urlpatterns = [
     path("agent-studio/new/persona", personas.edit, name="new-persona"),
     path(f"{_AGENT}/persona", personas.character, name="persona"),
     path(f"{_AGENT}/persona/edit", personas.edit, name="edit-persona"),
+    path(f"{_AGENT}/persona/backtests", persona_backtests.tab, name="persona-backtests"),
     path(f"{_AGENT}/insights/<uuid:insight_id>", personas.insight, name="insight"),
     path(f"{_AGENT}/desk", personas.desk, name="desk"),
     path(f"{_AGENT}/desk/<uuid:debate_id>/send", personas.send_proposal, name="send-proposal"),
@@ -72,6 +74,12 @@ urlpatterns = [
     path("backtests/<uuid:backtest_id>/chart", backtests.chart, name="backtest-chart"),
     path("backtests/<uuid:backtest_id>/trades.csv", backtests.export_trades, name="backtest-csv"),
     path("backtests/<uuid:backtest_id>/cancel", backtests.cancel, name="cancel-backtest"),
+    path("backtests/<uuid:backtest_id>/equity", persona_backtests.equity, name="backtest-equity"),
+    path("backtests/<uuid:backtest_id>/stop", persona_backtests.stop, name="stop-backtest"),
+    path("backtests/<uuid:backtest_id>/resume", persona_backtests.resume, name="resume-backtest"),
+    path(
+        "backtests/<uuid:backtest_id>/restart", persona_backtests.restart, name="restart-backtest"
+    ),
     path("backtests/<uuid:backtest_id>/repeat", backtests.repeat, name="repeat-backtest"),
     path("backtests/<uuid:backtest_id>/delete", backtests.delete, name="delete-backtest"),
     path("datasets", datasets.catalogue, name="datasets"),

@@ -106,8 +106,11 @@ def furnish_persona(owner):
         server.become_default(patch)
         persona = PersonaTrader(owner, name=MARK, policy=MARK).start(1)
         debate = persona.debate(question=MARK)
+        first, second = (owner.upload(name=MARK, symbol=name).json() for name in (MARK, "X"))
+        tested = owner.backtest(persona.agent, first, datasets=[second["id"]], decide_every=9)
     insight = persona.list("decisions", "evidence")[0][-1]["insight"]
-    return {"agent_id": persona.id, "insight_id": insight, "debate_id": debate["id"]}
+    ids = {"agent_id": persona.id, "insight_id": insight, "debate_id": debate["id"]}
+    return ids | {"backtest_id": tested["id"]}
 
 
 def furnish_models(owner, agent_id):

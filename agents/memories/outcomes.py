@@ -1,10 +1,10 @@
 """What became of decisions, and when that was known by their account's clock."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from django.db.models import Max, OuterRef, QuerySet, Subquery
@@ -18,6 +18,9 @@ from memory.store import MAX_TEXT, Outcome
 from risk.core.gate import Verdict
 from risk.models import Decision
 
+Key = TypeVar("Key", bound=Hashable)
+
+LEVELS_MOVED = "The stop or target was moved"
 _VERDICTS = {
     Verdict.HELD: "No order was needed",
     Verdict.PROPOSED: "It was only advice, so no order was sent",
@@ -52,17 +55,17 @@ def fates_of(decisions: QuerySet[Decision]) -> Iterator[Fate]:
             exited = place in last_exits and last_exits[place] >= each.filled_at
             yield Fate(each, closed(*place).get(order.id) if exited else None)
         else:
-            yield Fate(each, _without_a_trade(each))
+            yield Fate(each, without_a_trade(each))
 
 
-def _without_a_trade(decision: Decision) -> Outcome | None:
+def without_a_trade(decision: Decision) -> Outcome | None:
     order = decision.order
     if decision.verdict in _VERDICTS:
         what, cause = _VERDICTS[Verdict(decision.verdict)], decision.reason
     elif order is None:
         return None
     elif order.status == Status.FILLED:
-        what, cause = "The stop or target was moved", ""
+        what, cause = LEVELS_MOVED, ""
     else:
         what, cause = f"The order was {order.status}", order.cause
     # A later verdict has no time by the account's clock. The present is never too early.
@@ -73,15 +76,21 @@ def _without_a_trade(decision: Decision) -> Outcome | None:
 
 
 def _outcomes_by_order(book_id: UUID, symbol: str) -> dict[UUID, Outcome]:
+    own = Fill.objects.filter(order__book=book_id, order__symbol=symbol).order_by("id")
+    fills = list(own.values_list("order_id", "order__action", "quantity"))
+    trades = ClosedTrade.objects.filter(book=book_id, symbol=symbol).order_by("id")
+    return outcomes_of_fills(fills, iter(trades))
+
+
+def outcomes_of_fills(
+    fills: Iterable[tuple[Key, str, Decimal]], trades: Iterator[ClosedTrade]
+) -> dict[Key, Outcome]:
     """An exit has its own result. An entry has its whole position's, once all of that is closed.
 
     Times cannot pair fills with trades, as one bar may close a position and open the next. Their
     order can: each exit's fill made one trade.
     """
-    own = Fill.objects.filter(order__book=book_id, order__symbol=symbol).order_by("id")
-    fills = list(own.values_list("order_id", "order__action", "quantity"))
-    trades = iter(ClosedTrade.objects.filter(book=book_id, symbol=symbol).order_by("id"))
-    results: dict[UUID, list[ClosedTrade]] = defaultdict(list)
+    results: dict[Key, list[ClosedTrade]] = defaultdict(list)
     held, entries, exits = ZERO, set(), []
     for order_id, action, quantity in fills:
         if action in ENTRIES:

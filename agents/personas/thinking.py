@@ -1,6 +1,7 @@
 """One decision of a persona: prepare the context, ask the model, and execute its reply by rule."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -58,6 +59,8 @@ class Mind:
     payer: Payer
     reuse: bool = False
     blind: bool = False
+    # Called before each question. It may raise, so that a chain ends half-way.
+    check_in: Callable[[], object] = lambda: None
 
 
 @dataclass
@@ -85,6 +88,7 @@ class Deliberation:
     def ask(self, name: str, task: str, schema: type[Reply], *, alone: bool = False) -> Reply:
         """The model also reads the earlier steps, unless it is to answer `alone`."""
         mind, steps = self._mind, self.thought.steps
+        mind.check_in()
         earlier = [
             f"# Earlier step: {step['name']}\n{json.dumps(step['output'], ensure_ascii=False)}\n"
             for step in ([] if alone else sorted(steps, key=lambda step: step["name"]))

@@ -27,6 +27,7 @@ def chart_data(
     equity: NDArray[np.float64],
     capital: float,
     trades: Iterable[MarkedTrade],
+    only: str = "",
 ) -> dict[str, Any]:
     feed, steps = Feed(all_series), len(equity)
     per_candle = -(-steps // MAX_CANDLES)
@@ -45,6 +46,7 @@ def chart_data(
         "prices": [
             {**_candles(track, firsts, lasts), "markers": sorted(markers[symbol])}
             for symbol, track in feed.tracks.items()
+            if only in ("", symbol)
         ],
         "equity": _column(equity[lasts]),
         "buy_and_hold": _column(held * capital),

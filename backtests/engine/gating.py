@@ -1,20 +1,22 @@
 """Puts a backtest's signals through the gate and the breaker that a paper run has."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
 from brokers.core.events import Refusal
-from brokers.core.intents import Intent
+from brokers.core.fills import Bar
+from brokers.core.intents import ENTRIES, Intent
 from brokers.core.money import ZERO, to_decimal
 from brokers.core.simulator import Simulator
 from market.core.times import MICROSECONDS_PER_SECOND, to_datetime
 from risk.core.breaker import causes_to_trip
 from risk.core.envelope import Envelope, Usage
-from risk.core.gate import Case, Check, Verdict, judge
+from risk.core.gate import Case, Check, Ruling, Verdict, judge
 from risk.core.goals import Goal
-from risk.core.planning import plan_order
+from risk.core.planning import Plan, plan_order
 from risk.core.watch import Watch
 
 _HOUR = 3_600 * MICROSECONDS_PER_SECOND
@@ -26,55 +28,84 @@ class RiskRules(NamedTuple):
 
 
 class BacktestGate:
-    """For one symbol. Nobody is there to reset the breaker, so once tripped it stays so."""
+    """Nobody is there to reset the breaker, so once tripped it stays so."""
 
-    def __init__(self, rules: RiskRules, simulator: Simulator) -> None:
+    def __init__(self, rules: RiskRules, simulator: Simulator, symbols: int = 1) -> None:
         self._rules, self._simulator = rules, simulator
-        self._watch = Watch.opening(simulator.terms.capital)
-        self._breaker = ""
+        terms = simulator.terms
+        self._terms = replace(terms, max_positions=terms.max_positions or symbols)
+        self.watch = Watch.opening(terms.capital)
+        self.breaker = ""
+        self.marks: dict[str, Decimal] = {}
         self._tripped_at = self._time = 0
-        self._marks: dict[str, Decimal] = {}
+        # The notional of each symbol's latest cleared order.
+        self._cleared: dict[str, Decimal] = {}
         self._order_times: deque[int] = deque()
         self._refusals: Counter[str] = Counter()
 
-    def mark(self, time: int, symbol: str, close: float) -> None:
-        """After each of the bar's rounds of fills."""
-        self._time, self._marks = time, {symbol: to_decimal(close)}
-        for trade in self._simulator.trades[self._watch.trades :]:
-            self._watch.note_trade(trade.pnl)
+    def mark(self, time: int, bars: Iterable[Bar]) -> None:
+        """After each of the step's rounds of fills."""
+        self._time = time
+        self.marks.update((bar.symbol, to_decimal(bar.close)) for bar in bars)
+        for trade in self._simulator.trades[self.watch.trades :]:
+            self.watch.note_trade(trade.pnl)
             self._review()
-        self._watch.mark(to_datetime(time).date(), self._simulator.book.equity(self._marks))
+        self.watch.mark(to_datetime(time).date(), self._simulator.book.equity(self.marks))
         self._review()
 
     def admits(self, symbol: str, intent: Intent) -> bool:
-        simulator, watch = self._simulator, self._watch
-        plan = plan_order(intent, symbol, simulator.book, self._marks, simulator.terms)
+        """An idle signal goes on too, for the simulator to count among the ignored."""
+        _, (verdict, reason) = self.hear(symbol, intent)
+        if verdict in (Verdict.CLEARED, Verdict.HELD):
+            return True
+        self._simulator.events.append(Refusal(self._time, symbol, intent.action, verdict, reason))
+        return False
+
+    def hear(self, symbol: str, intent: Intent) -> tuple[Plan, Ruling]:
+        """Submit what it clears before the next hearing, which counts the orders that wait."""
+        simulator = self._simulator
+        waiting = simulator.pending.items()
+        spoken_for = {each: self._cleared[each] for each, sent in waiting if sent.action in ENTRIES}
+        plan = plan_order(
+            intent, symbol, simulator.book, self.marks, self._terms, being_entered=spoken_for
+        )
         if plan.idle:
-            return True  # The simulator counts it among the ignored.
-        while self._order_times and self._order_times[0] <= self._time - _HOUR:
-            self._order_times.popleft()
-        # An entry is planned only while flat, so there is no exposure yet.
-        counts = (Decimal(len(self._order_times)), Decimal(watch.consecutive_losses))
-        usage = Usage(watch.equity, watch.day_start_equity, ZERO, ZERO, ZERO, *counts)
+            return plan, Ruling(Verdict.HELD, plan.idle)
         order = (symbol, intent.action, plan.quantity, plan.notional, plan.adds_risk)
-        checks = (Check("agent", self._rules.envelope, usage),)
-        verdict, reason = judge(Case(*order, "approved", checks, breaker=self._breaker))
-        if verdict != Verdict.CLEARED:
-            simulator.events.append(Refusal(self._time, symbol, intent.action, verdict, reason))
-            self._refusals["the breaker" if self._breaker else reason.partition(" ")[0]] += 1
-        elif intent.action != "hold":
+        checks = (Check("agent", self._rules.envelope, self._usage(symbol, spoken_for.values())),)
+        ruling = judge(Case(*order, "approved", checks, breaker=self.breaker))
+        if ruling.verdict != Verdict.CLEARED:
+            self._refusals["the breaker" if self.breaker else ruling.reason.partition(" ")[0]] += 1
+            return plan, ruling
+        self._cleared[symbol] = plan.notional
+        if intent.action != "hold":
             self._order_times.append(self._time)
-        return verdict == Verdict.CLEARED
+        return plan, ruling
 
     def warnings(self) -> list[str]:
         lines = [f"Signals refused by {name}: {count:,}." for name, count in self._refusals.items()]
-        if self._breaker:
+        if self.breaker:
             moment = to_datetime(self._tripped_at).isoformat()
-            lines.insert(0, f"The breaker tripped at {moment}, on {self._breaker}.")
+            lines.insert(0, f"The breaker tripped at {moment}, on {self.breaker}.")
         return lines
+
+    def _usage(self, symbol: str, being_entered: Iterable[Decimal]) -> Usage:
+        while self._order_times and self._order_times[0] <= self._time - _HOUR:
+            self._order_times.popleft()
+        book, watch = self._simulator.book, self.watch
+        held = book.positions[symbol].quantity if symbol in book.positions else ZERO
+        return Usage(
+            equity=watch.equity,
+            day_start_equity=watch.day_start_equity,
+            exposure=book.gross_exposure(self.marks) + sum(being_entered, ZERO),
+            symbol_exposure=held * self.marks[symbol],
+            symbol_quantity=held,
+            orders_last_hour=Decimal(len(self._order_times)),
+            consecutive_losses=Decimal(watch.consecutive_losses),
+        )
 
     def _review(self) -> None:
         held = len(self._simulator.book.positions)
-        causes = causes_to_trip(self._watch, [self._rules.envelope], self._rules.goals, held)
-        if causes and not self._breaker:
-            self._breaker, self._tripped_at = "; ".join(causes.values()), self._time
+        causes = causes_to_trip(self.watch, [self._rules.envelope], self._rules.goals, held)
+        if causes and not self.breaker:
+            self.breaker, self._tripped_at = "; ".join(causes.values()), self._time

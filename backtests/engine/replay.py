@@ -64,6 +64,11 @@ class Replay:
             self._open_bars = None
             self.step = step + 1
 
+    def end_here(self, reason: str) -> None:
+        """Close every position at the last close, as the end of the data would."""
+        self.simulator.close_all(self._times[self.step - 1], reason)
+        self.holdings.note(self.step - 1)
+
     def _skip_quiet_steps(self, stop: int) -> None:
         simulator, start = self.simulator, self.step
         if stop > self._last_steps[0]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
 from backtests.engine.cross_check import CrossCheck
 from backtests.engine.feed import Feed
-from backtests.engine.gating import RiskRules
+from backtests.engine.gating import BacktestGate, RiskRules
 from backtests.engine.metrics import Metrics, measure
+from backtests.engine.replay import Replay
 from backtests.engine.transports import Job, Pass, Snapshot
 from brokers.core.book import Trade
 from brokers.core.simulator import IGNORED
@@ -29,11 +30,11 @@ class Result:
     trades: list[Trade]
     warnings: list[str]
     ignored: dict[str, int]
-    final_state: dict[str, Any]
-    snapshots: list[Snapshot]
-    output: str
     times: NDArray[np.int64]
     equity: NDArray[np.float64]
+    final_state: dict[str, Any] = field(default_factory=dict)
+    snapshots: list[Snapshot] = field(default_factory=list)
+    output: str = ""
 
 
 def run_backtest(
@@ -71,22 +72,37 @@ def run_backtest(
                 main = again
         disagreement = check.disagreement(main)
 
-    steps = main.replay.step
-    simulator = main.replay.simulator
-    times, equity = feed.times[:steps], main.replay.holdings.equity(feed, steps)
-    if not np.isfinite(equity).all():
-        raise AgentError("The equity grew too large to measure. Check the prices.")
-    held = [track.mark[steps - 1] / track.mark[0] for track in feed.tracks.values()]
-    exposed = main.replay.exposed[:steps]
-    return Result(
-        bars=feed.bar_count(steps),
-        metrics=measure(times, equity, exposed, simulator.trades, float(np.mean(held)) - 1, terms),
-        trades=simulator.trades,
-        warnings=[*filter(None, [disagreement]), *_warnings(main)],
-        ignored=dict(simulator.ignored),
+    result = result_of(main.replay, main.gate or None)
+    return replace(
+        result,
+        warnings=[*filter(None, [disagreement]), *result.warnings, *_warnings_of_code(main)],
         final_state=main.final_state or {},
         snapshots=main.snapshots,
         output=main.output,
+    )
+
+
+def result_of(replay: Replay, gate: BacktestGate | None) -> Result:
+    """Of the steps that have closed, whoever decided."""
+    feed, steps, simulator = replay.feed, replay.step, replay.simulator
+    times, equity = feed.times[:steps], replay.holdings.equity(feed, steps)
+    if not np.isfinite(equity).all():
+        raise AgentError("The equity grew too large to measure. Check the prices.")
+    held = float(np.mean([track.mark[steps - 1] / track.mark[0] for track in feed.tracks.values()]))
+    exposed = replay.exposed[:steps]
+    warnings = [
+        f"{count:,} signal{'s were' if count > 1 else ' was'} ignored: {IGNORED[cause]}."
+        for cause, count in simulator.ignored.most_common()
+    ]
+    if simulator.liquidated:
+        moment = iso_time(times.item(-1))
+        warnings.insert(0, f"Liquidated: equity fell to zero at {moment}, and the run ended there.")
+    return Result(
+        bars=feed.bar_count(steps),
+        metrics=measure(times, equity, exposed, simulator.trades, held - 1, simulator.terms),
+        trades=simulator.trades,
+        warnings=warnings + (gate.warnings() if gate else []),
+        ignored=dict(simulator.ignored),
         times=times,
         equity=equity,
     )
@@ -101,17 +117,8 @@ def _entered_beyond_a_level(trade: Trade) -> bool:
     )
 
 
-def _warnings(main: Pass) -> list[str]:
-    simulator = main.replay.simulator
-    warnings = [
-        f"{count:,} signal{'s were' if count > 1 else ' was'} ignored: {IGNORED[cause]}."
-        for cause, count in simulator.ignored.most_common()
-    ]
-    if simulator.liquidated:
-        moment = iso_time(main.replay.feed.times.item(main.replay.step - 1))
-        warnings.insert(0, f"Liquidated: equity fell to zero at {moment}, and the run ended there.")
-    if main.gate:
-        warnings += main.gate.warnings()
+def _warnings_of_code(main: Pass) -> list[str]:
+    simulator, warnings = main.replay.simulator, []
     if misplaced := sum(map(_entered_beyond_a_level, simulator.trades)):
         warnings.append(
             f"{misplaced:,} of the trades closed as they opened, because the price was already "

@@ -113,10 +113,10 @@ class Pass:
 
     def _feed_step(self, session: AgentSession) -> None:
         replay, step = self.replay, self.replay.step
-        replay.open()
+        prices = replay.open()
         bars = replay.feed.agent_bars(step)
         if self.gate:
-            self.gate.mark(replay.feed.times.item(step), bars[0].symbol, bars[0].close)
+            self.gate.mark(replay.feed.times.item(step), prices)
         callbacks = [callback_for(event) for event in replay.simulator.take_events()]
         answer = session.step(bars, callbacks, snapshot=self._wants_snapshot(step + 1))
         if answer.error:
@@ -125,7 +125,7 @@ class Pass:
             self._signal(step, bars[row].symbol, intent)
         replay.close_before(step + 1)
         if self.gate and self._job.terms.fill == "close" and replay.step < len(replay.feed):
-            self.gate.mark(replay.feed.times.item(step), bars[0].symbol, bars[0].close)
+            self.gate.mark(replay.feed.times.item(step), prices)
         self._keep_state(answer, step + 1)
         self._check_in()
 

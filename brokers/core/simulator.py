@@ -75,12 +75,15 @@ class Simulator:
             self.marks[bar.symbol] = bar.close
         if self.can_be_ruined() and self.book.equity(self._held_marks()) <= 0:
             self.liquidated = True
-            for symbol in self._last_times:
-                self._close_at_mark(time, symbol, "liquidated")
+            self.close_all(time, "liquidated")
         if time in self._end_times:
             for bar in bars:
                 if time == self._last_times[bar.symbol]:
                     self._close_at_mark(time, bar.symbol, "end_of_data")
+
+    def close_all(self, time: int, reason: str) -> None:
+        for symbol in self._last_times:
+            self._close_at_mark(time, symbol, reason)
 
     def can_be_ruined(self) -> bool:
         """Longs bought with cash keep equity above zero at any price."""

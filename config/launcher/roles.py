@@ -19,6 +19,8 @@ def application_programs(home: Home, port: int, env: Mapping[str, str]) -> list[
         "ticks": _worker("ticks", pool="threads", concurrency=16),
         "orders": _worker("orders", pool="threads", concurrency=4),
         "models": _worker("models", pool="threads", concurrency=16),
+        # These wait on a model for hours, so they take neither a core nor a live persona's thread.
+        "persona-backtests": _worker("persona-backtests", pool="threads", concurrency=8),
         "feeds": _worker("feeds", pool="threads", concurrency=8),
         "housekeeping": _worker("housekeeping", pool="threads", concurrency=4),
         "beat": _celery("beat", f"--schedule={home.folder('beat') / 'schedule'}"),

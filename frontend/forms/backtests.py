@@ -41,7 +41,7 @@ class SettingsForm(forms.Form):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in SettingsForm.base_fields}
+        return {n: self.cleaned_data[n] for n in SettingsForm.base_fields if n in self.fields}
 
 
 class BacktestForm(SettingsForm):
@@ -80,6 +80,34 @@ class BacktestForm(SettingsForm):
             "limited",
         )
         return any((self[name].value() or None) != usual.get(name) for name in folded)
+
+
+class PersonaBacktestForm(SettingsForm):
+    datasets = forms.MultipleChoiceField(
+        label="Prices",
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one."},
+    )
+    start = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
+    end = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+    decide_every = forms.IntegerField(label="Decide every (bars)", min_value=1)
+    blind = forms.BooleanField(
+        label="Blind",
+        required=False,
+        help_text="Hides symbols, dates, price levels and news, by which a model could recognise "
+        "a period that it was trained on.",
+    )
+    limited = forms.BooleanField(
+        label="Under the agent's limits and goals", required=False, help_text="As on paper."
+    )
+
+    def __init__(self, datasets: Iterable[Dataset], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # The model sizes its own orders.
+        del self.fields["size"], self.fields["sizing"]
+        self.fields["datasets"].choices = [  # type: ignore[attr-defined]
+            (dataset.id, f"{dataset_label(dataset)}, {dataset.interval}") for dataset in datasets
+        ]
 
 
 def dataset_label(dataset: Dataset) -> str:

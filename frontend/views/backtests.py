@@ -13,6 +13,7 @@ from backtests.results import stored_chart, trade_rows
 from frontend.presentation import TRADE_COLUMNS, result_context, settings_in_words
 from frontend.spreadsheets import csv_download
 from frontend.views.pages import page, page_of, show
+from frontend.views.persona_backtests import persona_context
 
 _TRADES_PER_PAGE = 25
 
@@ -29,8 +30,10 @@ def result(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpRespons
         "backtest": backtest,
         "detail": BacktestDetail.objects.filter(backtest=backtest).defer("equity").first(),
         "settings": settings_in_words(backtest.settings),
-        "symbols": [backtest.dataset.symbol],
+        "symbols": [_shown_symbol(request, backtest)],
     }
+    if backtest.is_persona:
+        context |= persona_context(request, backtest)
     if backtest.status == BacktestStatus.DONE:
         context |= result_context(backtest.metrics) | _trade_table(request, backtest)
     return show(request, "backtests/result", **context)
@@ -38,13 +41,16 @@ def result(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpRespons
 
 @page("GET")
 def chart(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
-    return JsonResponse(stored_chart(_done(actor, backtest_id)))
+    backtest = _done(actor, backtest_id)
+    return JsonResponse(stored_chart(backtest, _shown_symbol(request, backtest)))
 
 
 @page("GET")
 def export_trades(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
     backtest = _done(actor, backtest_id)
-    label = "synthetic" if backtest.dataset.synthetic else ""
+    label = "synthetic" if backtest.synthetic else ""
+    if backtest.is_persona:
+        label += f" {backtest.persona.hindsight}" + " stopped" * bool(backtest.persona.stopped_at)
     name = f"{backtest.version.agent.name} {backtest.dataset.symbol} {label} trades"
     return csv_download(name, trade_rows(backtest))
 
@@ -75,6 +81,11 @@ def _done(actor: Actor, backtest_id: UUID) -> Backtest:
     if backtest.status != BacktestStatus.DONE:
         raise Conflict(f"The backtest has no result: it is {backtest.status}.")
     return backtest
+
+
+def _shown_symbol(request: HttpRequest, backtest: Backtest) -> str:
+    symbols, chosen = [each.symbol for each in backtest.datasets], request.GET.get("symbol")
+    return chosen if chosen and chosen in symbols else symbols[0]
 
 
 def _trade_table(request: HttpRequest, backtest: Backtest) -> dict[str, Any]:

@@ -17,7 +17,9 @@ from frontend.consumers import websocket_routes
 from tests.furnished import MARK, contents, furnish
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
-FOR_PERSONAS = re.compile("/(persona|prompt|insights|desk|debate)")
+FOR_PERSONAS = re.compile(
+    "/(persona|prompt|insights|desk|debate|backtests/<[^>]+>/(equity|decisions))"
+)
 CHANGES = ("POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {"/", "/api/schema", "/api/docs"}
 # What any member may do, since it concerns only themselves.
