@@ -281,10 +281,10 @@ def test_a_spent_budget_and_a_changed_model_interrupt_it(owner, model, monkeypat
     assert "model budget" in bench.run()["error"]
     assert 0 < len(bench.rows("decisions")) < 6
     owner.do(set_agent_budget, bench.agent["id"], 1)
-    model.become_default(monkeypatch, "anthropic")
+    model.become_default(monkeypatch, "openai", "gpt-4.1-mini")
     assert "openai:gpt-4o-mini, is no longer" in bench.do("resume").work()["error"]
     result = bench.do("restart").work()
-    assert (result["status"], result["persona"]["model"]) == ("done", "anthropic:claude-sonnet-4-6")
+    assert (result["status"], result["persona"]["model"]) == ("done", "openai:gpt-4.1-mini")
 
 
 def test_stopping_keeps_the_result_so_far(owner, model):
