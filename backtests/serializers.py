@@ -39,7 +39,7 @@ class BacktestSummarySerializer(Reply):
     agent = serializers.UUIDField(source="version.agent_id")
     agent_version = serializers.IntegerField(source="version.number")
     synthetic = serializers.BooleanField()
-    datasets = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    datasets: Any = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
     interrupted = serializers.BooleanField(source="is_interrupted", help_text="It can resume.")
     persona = PersonaRunSerializer(allow_null=True)
     settings = SettingsFields()
