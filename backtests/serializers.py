@@ -1,4 +1,5 @@
 from typing import Any
+from uuid import UUID
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -39,7 +40,7 @@ class BacktestSummarySerializer(Reply):
     agent = serializers.UUIDField(source="version.agent_id")
     agent_version = serializers.IntegerField(source="version.number")
     synthetic = serializers.BooleanField()
-    datasets: Any = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    datasets = serializers.SerializerMethodField()
     interrupted = serializers.BooleanField(source="is_interrupted", help_text="It can resume.")
     persona = PersonaRunSerializer(allow_null=True)
     settings = SettingsFields()
@@ -59,6 +60,9 @@ class BacktestSummarySerializer(Reply):
             *("envelope", "goals", "datasets", "interrupted", "persona"),
             *("bars", "metrics", "warnings", "ignored", "created_at", "started_at", "finished_at"),
         ]
+
+    def get_datasets(self, backtest: Backtest) -> list[UUID]:
+        return [dataset.id for dataset in backtest.datasets]
 
     def get_error(self, backtest: Backtest) -> str | None:
         return backtest.error or None
