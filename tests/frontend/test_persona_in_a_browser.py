@@ -28,7 +28,7 @@ def test_a_new_user_creates_a_persona_approves_its_order_and_reads_its_memory(pa
     page.get_by_role("button", name="Start").click()
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_role("region", name="Positions")).to_contain_text("Long IBM")
-    assert "Patience: 90 of 100" in stack.model.requests[0].system
+    assert "Patience: 90 of 100" in stack.model.requests[-1].system
 
     page.get_by_role("link", name="Memory").click()
     expect(page.locator("#recent")).to_contain_text("The dip looks overdone")
