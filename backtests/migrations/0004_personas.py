@@ -1,6 +1,7 @@
-import brokers.fields
 import django.db.models.deletion
 from django.db import migrations, models
+
+import brokers.fields
 
 
 class Migration(migrations.Migration):
