@@ -47,6 +47,7 @@ def across_workspaces(reason: Crossing) -> Iterator[None]:
 def run_in_workspace(workspace_id: UUID, *statements: Statement) -> list[list[tuple]]:
     """Each statement's rows, in one round trip. Outside a transaction, they make one of their own.
 
+    Inside one, it must be this workspace's.
     It is for the few statements of every tick, where trips and planning cost more than the work.
     """
     scope = ("SELECT set_config(%s, %s, true)", [WORKSPACE_SETTING, str(workspace_id)])

@@ -32,7 +32,7 @@ ABANDONED_AFTER = timedelta(seconds=60)
 UNSETTLED = Q(status__in=[Status.QUEUED, Status.SENDING, Status.UNKNOWN]) | Q(
     status=Status.WORKING, cancel_requested=True
 )
-_LARGEST_MOVE = Decimal("0.01")
+LARGEST_MOVE = Decimal("0.01")
 
 
 def dispatch_soon(account: BrokerAccount) -> None:
@@ -107,7 +107,7 @@ def _why_outdated(order: Order) -> str:
         and (latest := latest_bar(feed, order.symbol))
     ):
         move = abs(to_decimal(latest.close) / order.quoted - 1)
-        if move > _LARGEST_MOVE:
+        if move > LARGEST_MOVE:
             return f"The price moved {move:.1%} before it could be sent"
     return ""
 

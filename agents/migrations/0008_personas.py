@@ -109,6 +109,7 @@ class Migration(migrations.Migration):
                 ),
                 ("error", models.TextField(blank=True)),
                 ("moves", models.JSONField(default=list)),
+                ("prices", models.JSONField(default=dict)),
                 ("changed_at", models.DateTimeField(auto_now=True)),
                 ("sent_at", models.DateTimeField(null=True)),
                 (

@@ -27,6 +27,7 @@ _BARS_SHOWN = 8
 _MOST_MEMORIES = 15
 _MEMORY_CHARACTERS = 400
 _NUMBER = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
 class Context:
@@ -53,10 +54,14 @@ class Context:
     def text(self) -> str:
         return "\n".join(self._lines).strip() + "\n"
 
+    def is_figure(self, fact: str) -> bool:
+        return bool(_NUMBER.fullmatch(self.facts[fact]))
+
     def holds(self, fact: str, figure: float) -> bool:
         """Whether the fact has that figure, as it stands or sensibly rounded."""
+        text = _TIME.sub("", self.facts[fact])
         decimals = len(_plain(figure).partition(".")[2])
-        numbers = (float(each.replace(",", "")) for each in _NUMBER.findall(self.facts[fact]))
+        numbers = (float(each.replace(",", "")) for each in _NUMBER.findall(text))
         return any(
             math.isclose(number, figure, rel_tol=1e-4)
             or (round(number, decimals) == figure and math.isclose(number, figure, rel_tol=0.05))
@@ -134,15 +139,12 @@ class Context:
     def _news(self, name: str, news: dict[str, Any]) -> None:
         self.notices += [news["cause"], news.get("digests", {}).get("cause", "")]
         self._add(f"{name}.news", "hidden" if self._mask.blind else _availability(news))
-        for number, item in enumerate(news["items"], 1):
+        for number, item in enumerate(() if self._mask.blind else news["items"], 1):
             digest = item.get("digest")
             mood = f"sentiment {_plain(digest['sentiment'])} " if digest else ""
             summary = digest["summary"] if digest else item["summary"]
-            if not self._mask.blind:
-                told = _untrusted(filter(None, [item["source"], item["headline"], summary]))
-                self._add(f"{name}.news_{number}", f"{item['time'][:16]} {mood}{told}")
-            elif mood:
-                self._add(f"{name}.news_{number}", mood.strip())
+            told = _untrusted(filter(None, [item["source"], item["headline"], summary]))
+            self._add(f"{name}.news_{number}", f"{item['time'][:16]} {mood}{told}")
 
     def _calendar(self, calendar: dict[str, Any]) -> None:
         self._heading("Economic calendar")

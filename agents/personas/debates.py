@@ -27,12 +27,12 @@ from agents.personas.models import Debate, DebateStatus
 from agents.personas.situation import Situation
 from agents.personas.thinking import Deliberation
 from agents.runtime.placement import follow_streams, interval_on, symbols_on, why_unfit
-from brokers.books import unallocated_cash
+from brokers.books import marks_of, unallocated_cash
 from market.feeds.streams import poll
 from risk import ledger
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import intent_from, intent_json
-from risk.dispatch import dispatch_soon
+from risk.dispatch import LARGEST_MOVE, dispatch_soon
 from risk.live import catch_up
 from risk.models import Decision
 
@@ -103,6 +103,9 @@ def send_proposal(actor: Actor, agent_id: UUID, debate_id: UUID) -> list[Decisio
             raise Conflict(obstacle)
         book = debate.account.books.get(agent_id=agent_id)
         catch_up(book.account, [move["symbol"] for move in debate.moves])
+        for symbol, price in marks_of(book.account).items():
+            if (then := debate.prices.get(symbol)) and abs(float(price) / then - 1) > LARGEST_MOVE:
+                raise Conflict(f"{symbol} has moved over 1% since the debate. Ask the desk again.")
         facts = {name: getattr(debate, name) for name in ("id", "model", "context", "steps")}
         ledger.append(actor.workspace_id, "debate", by=actor.user.email, **facts)
         source = {"id": "debate", "debate": str(debate.id), "version": debate.version.number}
@@ -160,6 +163,7 @@ def _hold(debate: Debate) -> None:
     if mind is None or not seen.symbols:
         raise _Impossible("The feed has given no price yet." if mind else trading.NO_MODEL)
     desk = Deliberation(mind, seen, trading.memory_of(debate.version, seen))
+    _update(debate, prices={symbol: float(seen.prices[symbol]) for symbol in seen.symbols})
     asked = f"\nYour owner asks: {debate.question}" if debate.question else ""
 
     def view(analyst: str) -> None:

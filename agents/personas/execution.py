@@ -16,6 +16,8 @@ from risk.core.gate import Ruling, Verdict
 _MAX_REASONING = 2_000
 _MAX_CITATIONS = 20
 _MAX_INVENTED = 5
+_LEAST_SIZE = Decimal("0.0001")
+_LEAST_PERCENT = 0.001
 
 
 class Move(NamedTuple):
@@ -68,7 +70,8 @@ class Execution:
             if not intent.changes_nothing:
                 self._require_grounds(order)
             for each in ruled_out:
-                if (self._mask.real(each.symbol), each.action) == (symbol, order.action):
+                # One that names none of the symbols, such as "all", is taken to mean every one.
+                if self._mask.real(each.symbol) in (symbol, None) and each.action == order.action:
                     raise _Unfit(Verdict.REFUSED, f"policy: {each.reasoning[:_MAX_REASONING]}")
         except _Unfit as unfit:
             return Move(symbol, _bare(order.action, order.reasoning), evidence, unfit.ruling)
@@ -77,8 +80,10 @@ class Execution:
     def _intent(self, symbol: str, order: Order, overall: str) -> Intent:
         seen, intent = self._seen, _bare(order.action, order.reasoning or overall)
         size, held = to_decimal(order.size), seen.book.positions.get(symbol)
-        if order.action != "hold" and not size:
-            raise _Unfit(Verdict.ERROR, f"size: a {order.action} needs a size above 0")
+        if order.action != "hold" and size < _LEAST_SIZE:
+            raise _Unfit(
+                Verdict.ERROR, f"size: a {order.action} needs a size of {_LEAST_SIZE} or more"
+            )
         if order.action in EXITS:
             return intent._replace(fraction=size)
         if order.action in ENTRIES:
@@ -106,6 +111,8 @@ class Execution:
         for each in order.evidence:
             if each.fact not in self._context.facts:
                 raise _Unfit(Verdict.REFUSED, f"evidence: there is no fact {each.fact[:100]!r}")
+            if each.value is None and self._context.is_figure(each.fact):
+                raise _Unfit(Verdict.REFUSED, f"evidence: {each.fact} is cited without its figure")
             if each.value is not None and not self._context.holds(each.fact, each.value):
                 cause = f"{each.fact} is {self._context.facts[each.fact][:100]}, not {each.value:g}"
                 raise _Unfit(Verdict.REFUSED, f"evidence: {cause}")
@@ -119,6 +126,6 @@ def _level(name: str, percent: float | None, price: Decimal, direction: int) -> 
     """Models often write 0 for none."""
     if not percent:
         return None
-    if not 0 < percent < (100 if direction < 0 else 10_000):
+    if not _LEAST_PERCENT <= percent < (100 if direction < 0 else 10_000):
         raise _Unfit(Verdict.ERROR, f"{name}: {percent:g}% from the price is no level")
     return price * (1 + direction * to_decimal(percent) / 100)

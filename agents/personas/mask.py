@@ -23,5 +23,10 @@ class Mask:
     def text(self, text: str) -> str:
         if not self.blind:
             return text
-        names = "|".join(map(re.escape, sorted(self._shown, key=len, reverse=True)))
-        return re.sub(rf"(?<!\w)({names})(?!\w)", lambda match: self._shown[match[1]], text)
+        # Longest first. One or two letters in lower case are more likely a word than a ticker.
+        for symbol in sorted(self._shown, key=len, reverse=True):
+            flags = re.IGNORECASE if len(symbol) > 2 else 0
+            text = re.sub(
+                rf"(?<!\w){re.escape(symbol)}(?!\w)", self._shown[symbol], text, flags=flags
+            )
+        return text

@@ -37,6 +37,7 @@ class Debate(_Reasoning):
     error = models.TextField(blank=True)
     # The reviewer's proposal, as it would go to the gate.
     moves = models.JSONField(default=list)
+    prices = models.JSONField(default=dict)
     changed_at = models.DateTimeField(auto_now=True)
     sent_at = models.DateTimeField(null=True)
 

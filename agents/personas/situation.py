@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from brokers.core.book import Book
 from brokers.core.terms import Terms
 from market.core.series import Series
+from market.feeds.calendars import DAY
 from risk.core.envelope import Envelope
 from risk.core.goals import Goal
 from risk.core.watch import Watch
@@ -44,9 +45,12 @@ class Situation:
 def news_horizon(bar_start: datetime, interval: str, terms: Terms) -> datetime:
     """On past prices, how late a decision on this bar may read.
 
-    A daily bar ends hours after its closing price, so a fill at that price reads none of its day.
+    Files stamp a daily or longer bar at its start or its close, so it reads to the end of that UTC
+    day. That is hours after the closing price, so a fill at that price reads none of the day.
     """
-    length = re.fullmatch(r"([\d.]+)([a-z]+)", interval)
-    if length is None or terms.fill == "close":
+    parts = re.fullmatch(r"([\d.]+)([a-z]+)", interval)
+    if parts is None or terms.fill == "close":
         return bar_start
-    return bar_start + timedelta(seconds=float(length[1]) * _SECONDS[length[2]])
+    length = timedelta(seconds=float(parts[1]) * _SECONDS[parts[2]])
+    midnight = bar_start.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    return bar_start + length if length < DAY else midnight + DAY

@@ -18,7 +18,7 @@ from agents.personas.execution import Execution, Move
 from agents.personas.mask import Mask
 from agents.personas.persona import Persona
 from agents.personas.situation import Situation
-from brokers.core.intents import Intent
+from brokers.core.intents import HOLD
 from market.context.snapshots import outside_context
 from risk.core.gate import Ruling, Verdict
 
@@ -95,7 +95,7 @@ class Deliberation:
             if "output" in step
         ]
         prompt = "\n".join([self.thought.context.text, *earlier, f"# Task\n{task}\n"])
-        system = self._mask.text(mind.system)
+        system = self._system()
         try:
             answer = ask(mind.payer, mind.model, system, prompt, schema, reuse=mind.reuse)
         except MalformedReply as reply:
@@ -116,12 +116,18 @@ class Deliberation:
         self.thought.steps.append({"name": "execution", "output": {"moves": [*map(_told, moves)]}})
 
     def fail(self, error: ModelError) -> None:
-        symbols = self._seen.symbols
         self.thought.failure = error
-        ruling = Ruling(Verdict.ERROR, f"model: {error}")
-        self.thought.moves = [
-            Move(symbols[0] if len(symbols) == 1 else "", Intent("hold"), (), ruling)
-        ]
+        self.stand_still(Ruling(Verdict.ERROR, f"model: {error}"))
+
+    def stand_still(self, ruling: Ruling) -> None:
+        symbols = self._seen.symbols
+        self.thought.moves = [Move(symbols[0] if len(symbols) == 1 else "", HOLD, (), ruling)]
+
+    def _system(self) -> str:
+        """Our own lines are not masked: a ticker such as A would show by the words it spoils."""
+        ours = replace(self._mind.persona, policy="").prompt("").splitlines()
+        lines = self._mind.system.split("\n")
+        return "\n".join(line if line in ours else self._mask.text(line) for line in lines)
 
     def _outside(self, symbol: str) -> dict[str, Any]:
         mind = self._mind
@@ -142,6 +148,10 @@ class Deliberation:
 def think(mind: Mind, seen: Situation, recollect: Recollect) -> Thought:
     """A model's failure is not raised: it is the thought's `failure`, and its one `error` move."""
     deliberation = Deliberation(mind, seen, recollect)
+    if seen.breaker and not (seen.book.positions or seen.unfilled):
+        # No answer could lead to an order, so none is paid for.
+        deliberation.stand_still(Ruling(Verdict.HALTED, seen.breaker))
+        return deliberation.thought
     try:
         if mind.persona.reasoning == "chain":
             *_, policy = (deliberation.ask(*step) for step in _CHAIN)

@@ -1,6 +1,7 @@
 """A persona's ticks. It has no process to rebuild: its state is its book and its memories."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
@@ -31,6 +32,10 @@ from risk.dispatch import dispatch_soon
 from risk.live import catch_up
 from risk.models import Decision, Guard
 from risk.replay import play_next_bar
+
+
+class _Stopped(Exception):
+    pass
 
 
 class PersonaReplayTick(ReplayTurns):
@@ -84,18 +89,32 @@ class PersonaFeedTick:
 def _decide(lease: Lease, seen: Situation) -> None:
     run, began = lease.run, timezone.now()
     mind = trading.mind_of(run.version, "decision")
-    with lease.kept():
-        thought = think(mind, seen, trading.memory_of(run.version, seen)) if mind else None
+    thought = None
+    if mind:
+        mind = replace(mind, check_in=partial(_require_running, lease))
+        try:
+            with lease.kept():
+                thought = think(mind, seen, trading.memory_of(run.version, seen))
+        except _Stopped:
+            return
     with trading_lock(run.workspace_id):
         record(lease, [])
         run.book.notices.all().delete()
         catch_up(run.book.account)
         if mind is None or thought is None:
             _say_once(run, Move("", HOLD, ruling=Ruling(Verdict.HELD, trading.NO_MODEL)))
-        elif isinstance(thought.failure, BudgetExhausted) and not thought.cost:
+        elif not thought.steps or (
+            isinstance(thought.failure, BudgetExhausted) and not thought.cost
+        ):
             _say_once(run, thought.moves[0])
         else:
             _act(run, thought, mind.model.label, began)
+
+
+def _require_running(lease: Lease) -> None:
+    lease.save()
+    if lease.run.ended_at:
+        raise _Stopped
 
 
 def _act(run: Run, thought: Thought, model: str, began: datetime) -> None:
@@ -105,8 +124,9 @@ def _act(run: Run, thought: Thought, model: str, began: datetime) -> None:
     )
     ledger.append(run.workspace_id, "insight", id=insight.id, prompt=run.version.prompt, **facts)
     moves, feed = thought.moves, run.book.account.feed
-    if feed and is_stale(SOURCES[feed].calendar, began, timezone.now()):
-        late = Ruling(Verdict.EXPIRED, "Its prices were old by the time that the model answered")
+    if run.ended_at or (feed and is_stale(SOURCES[feed].calendar, began, timezone.now())):
+        cause = "The agent had stopped" if run.ended_at else "Its prices were old"
+        late = Ruling(Verdict.EXPIRED, f"{cause} by the time that the model answered")
         moves = [
             move._replace(ruling=move.ruling or late) if move.intent.action in ENTRIES else move
             for move in moves

@@ -90,9 +90,12 @@ class Lease:
         done = threading.Event()
 
         def renew() -> None:
-            with suppress(LeaseLost, DatabaseError):
+            with suppress(LeaseLost):
                 while not done.wait(_RENEW_SECONDS):
-                    self.keep()
+                    try:
+                        self.keep()
+                    except DatabaseError:
+                        connection.close()
             connection.close()
 
         renewer = threading.Thread(target=renew, daemon=True)

@@ -2,7 +2,7 @@
 
 import io
 import threading
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 import talib
@@ -11,6 +11,8 @@ from django.db import connection
 from agents.llm.actions import set_agent_budget
 from agents.personas import debates
 from agents.personas.models import Debate
+from agents.personas.situation import news_horizon
+from brokers.core.terms import Terms
 from tests import model_server as faults
 from tests.feeds import scripted
 from tests.model_server import in_turn
@@ -63,6 +65,9 @@ def test_what_the_model_may_not_do_is_recorded_with_its_cause_and_places_nothing
         (proposal(order(evidence=[])), "refused", "cites no fact"),
         (proposal(cite("X.pe_ratio", 9)), "refused", "no fact 'X.pe_ratio'"),
         (proposal(cite("X.price", 103)), "refused", "X.price is 100, not 103"),
+        (proposal(cite("X.price", None)), "refused", "without its figure"),
+        (proposal(cite("X.bar_0_ago", 2024)), "refused", "not 2024"),
+        (proposal(order(size=5e-324)), "error", "size:"),
         (proposal(order(size=0.6)), "refused", "max_position_size"),
     ]
     persona = PersonaTrader(owner, limits={"max_position_size": 5_000}).start()
@@ -112,16 +117,48 @@ def test_a_fault_of_ours_ends_the_run_and_does_not_pay_the_model_again(owner, mo
     assert (persona.play().status, len(model.requests)) == ("error", 1)
 
 
-def test_a_kill_while_the_model_thinks_places_nothing(owner, model):
-    persona = PersonaTrader(owner).start()
+@pytest.mark.parametrize(
+    ("verb", "reasoning", "verdicts"),
+    [("kill", "one_step", []), ("stop", "one_step", ["expired"]), ("stop", "chain", [])],
+)
+def test_ending_a_run_while_the_model_thinks_places_nothing_and_asks_no_more(
+    owner, model, verb, reasoning, verdicts
+):
+    persona = PersonaTrader(owner, reasoning=reasoning).start()
 
-    def kill_then_buy(*question):
-        persona.do("kill")
+    def end_then_buy(*question):
+        persona.do(verb)
         connection.close()
-        return proposal(order())
+        return by_schema(proposal(order()))(*question)
 
-    model.script = kill_then_buy
-    assert (persona.play().status, persona.list("decisions")) == ("halted", [])
+    model.script = end_then_buy
+    assert (persona.play().list("decisions", "verdict"), len(model.requests)) == (verdicts, 1)
+
+
+def test_a_tripped_breaker_with_nothing_to_close_costs_no_requests(owner, model):
+    model.script = in_turn(faults.BAD_KEY)
+    assert PersonaTrader(owner).start(4).list("decisions", "verdict") == ["error", "halted"]
+    assert len(model.requests) == 1
+
+
+def test_a_proposal_is_not_sent_once_its_price_has_moved(owner, model):
+    persona = PersonaTrader(owner, series=bars(100, 98, 98)).start(1)
+    send = f"{persona.path}/debate/{persona.debate()['id']}/send"
+    persona.play()
+    assert "X has moved" in owner.post(send).json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("start", "interval", "horizon"),
+    [
+        ("2024-01-01T21:00Z", "1d", "2024-01-02T00:00Z"),
+        ("2024-01-05T00:00Z", "1w", "2024-01-06T00:00Z"),
+        ("2024-01-01T21:00Z", "15m", "2024-01-01T21:15Z"),
+    ],
+)
+def test_news_never_reaches_past_a_bar_that_is_stamped_at_its_close(start, interval, horizon):
+    moment = datetime.fromisoformat
+    assert news_horizon(moment(start), interval, Terms()) == moment(horizon)
 
 
 def test_the_context_has_the_past_and_nothing_later(owner, model):
@@ -163,8 +200,9 @@ def test_news_is_summarised_once(owner, model):
     assert len(model.requests) == 3
 
 
-def test_each_step_of_the_chain_is_stored_and_the_policy_check_binds(owner, model):
-    ban = {"symbol": "X", "action": "short", "reasoning": "The owner never shorts."}
+@pytest.mark.parametrize("banned", ["X", "everything"])
+def test_each_step_of_the_chain_is_stored_and_the_policy_check_binds(owner, model, banned):
+    ban = {"symbol": banned, "action": "short", "reasoning": "The owner never shorts."}
     model.script = by_schema(proposal(order("short")), VIEW | {"ruled_out": [ban]})
     persona = PersonaTrader(owner, reasoning="chain").start(1)
     assert [step["name"] for step in persona.insight()["steps"]] == [
