@@ -8,6 +8,8 @@ from celery import Celery, signals
 from django.db import close_old_connections
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+# Migrating has run Django's checks, which would make each worker import every page.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("tradehelm")
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -82,7 +82,7 @@ def test_a_ruined_short_is_liquidated_as_in_a_backtest(owner):
         "agents.runtime.recording.propose",
         "risk.dispatch._claim",
         "brokers.paper.PaperBroker.submit",
-        "risk.dispatch.reconcile",
+        "risk.dispatch.take_report",
         "agents.runtime.lease.Lease.release",
     ],
 )
