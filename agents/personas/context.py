@@ -137,7 +137,8 @@ class Context:
         return f"Holding a {'winning' if gain >= 0 else 'losing'} {side}"
 
     def _news(self, name: str, news: dict[str, Any]) -> None:
-        self.notices += [news["cause"], news.get("digests", {}).get("cause", "")]
+        self._note("News", news)
+        self._note("Summaries of news", news.get("digests", {}))
         self._add(f"{name}.news", "hidden" if self._mask.blind else _availability(news))
         for number, item in enumerate(() if self._mask.blind else news["items"], 1):
             digest = item.get("digest")
@@ -148,7 +149,7 @@ class Context:
 
     def _calendar(self, calendar: dict[str, Any]) -> None:
         self._heading("Economic calendar")
-        self.notices.append(calendar["cause"])
+        self._note("Economic calendar", calendar)
         self._add("calendar", "hidden" if self._mask.blind else _availability(calendar))
         for number, event in enumerate(() if self._mask.blind else calendar["items"], 1):
             names = ("country", "event", "impact", "unit", "estimate", "actual", "previous")
@@ -180,6 +181,10 @@ class Context:
         parts = [memory.text, chose, f"Outcome: {outcome}" if memory.action else ""]
         told = _untrusted(self._mask.text(part)[:_MEMORY_CHARACTERS] for part in parts if part)
         return f"{days} days ago {told}"
+
+    def _note(self, what: str, section: dict[str, Any]) -> None:
+        if section.get("cause"):
+            self.notices.append(f"{what}: {section['status']}. {section['cause']}")
 
     def _heading(self, title: str) -> None:
         self._lines += ["", f"# {title}"]

@@ -179,5 +179,5 @@ def _told(move: Move) -> dict[str, str]:
     if move.ruling:
         result = move.ruling.reason
     else:
-        result = "Nothing to send" if move.intent.changes_nothing else "Passed to the gate"
+        result = "Nothing to send" if move.intent.changes_nothing else "For the gate to judge"
     return {"symbol": move.symbol, "action": move.intent.action, "result": result}

@@ -39,12 +39,15 @@ def test_a_real_model_plays_a_persona_from_its_context_to_the_gate(owner, monkey
     monkeypatch.setenv("TRADEHELM_MODEL_MAX_OUTPUT_TOKENS", "400")
     monkeypatch.setenv("TRADEHELM_MODEL_SECONDS", "200")
     monkeypatch.setenv("CUSTOM_BASE_URL", os.environ["TRADEHELM_SMALL_MODEL_URL"])
-    persona = PersonaTrader(owner, series=random_walk(1, 30), decide_every=7).start(29)
-    decisions = persona.list("decisions")
-    print(*((each["action"], each["verdict"], each["reason"]) for each in decisions), sep="\n")
-    steps = [persona.insight(each["seq"])["steps"][0] for each in decisions]
-    assert all(step["output_tokens"] for step in steps)
-    assert any("output" in step for step in steps)
-    assert len(persona.list("orders")) <= sum(each["verdict"] == "cleared" for each in decisions)
-    assert "memory.1" in persona.insight(len(decisions))["context"]
+    persona = PersonaTrader(owner, series=random_walk(1, 30)).start()
+    # It often rambles until it is cut off, which must be an error that places nothing.
+    for _ in range(6):
+        decisions = persona.play().list("decisions")
+        insight = persona.insight(len(decisions))
+        print(*((each["action"], each["verdict"], each["reason"]) for each in decisions))
+        if "output" in insight["steps"][0]:
+            break
+        assert (decisions[-1]["verdict"], persona.list("orders")) == ("error", [])
+    assert [step["name"] for step in insight["steps"]] == ["decision", "execution"]
+    assert len(persona.list("orders")) == sum(each["verdict"] == "cleared" for each in decisions)
     persona.verify()
