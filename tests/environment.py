@@ -8,8 +8,11 @@ import tempfile
 for _name in ("DATABASE_URL", "DATABASE_OWNER_URL", "REDIS_URL", "EMAIL_URL", "TRADEHELM_SITE_URL"):
     os.environ.pop(_name, None)
 # No test may spend a developer's money.
+_OUTSIDE = tuple(
+    f"TRADEHELM_{each}" for each in ("MODEL", "LIVE", "CTRADER", "ALPACA", "IBKR", "BINANCE")
+)
 for _name in list(os.environ):
-    if _name.startswith("TRADEHELM_MODEL") or _name.endswith(("_API_KEY", "_BASE_URL")):
+    if _name.startswith(_OUTSIDE) or _name.endswith(("_API_KEY", "_BASE_URL")):
         del os.environ[_name]
 
 _home = tempfile.mkdtemp(prefix="tradehelm-test-")
