@@ -33,6 +33,11 @@ class Permission(Enum):
         Scope.TRADE,
     )
     MODELS = ("change or test models, or set their budget", frozenset({Role.OWNER}), Scope.TRADE)
+    BROKERS = (
+        "link or unlink brokers, or allow real money",
+        frozenset({Role.OWNER}),
+        Scope.TRADE,
+    )
     MANAGE = ("manage this workspace and its members", frozenset({Role.OWNER}), None)
 
     def __init__(self, deed: str, roles: frozenset[Role], scope: Scope | None) -> None:

@@ -13,7 +13,7 @@ from django.db import connection, transaction
 
 from accounts.tenancy import workspace_scope
 
-_PLATFORM = 1
+_PLATFORM, _ACCOUNTS = 1, 2
 _held: ContextVar[UUID | None] = ContextVar("locked_workspace", default=None)
 
 
@@ -43,3 +43,18 @@ def platform_lock() -> Iterator[None]:
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(%s, 0)", [_PLATFORM])
         yield
+
+
+@contextmanager
+def account_turn(account_id: UUID) -> Iterator[bool]:
+    """Whether we alone may call this account's broker. It ends with our connection, if we die."""
+    key = [_ACCOUNTS, account_id.int % 2**31]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_lock(%s, %s)", key)
+        [is_ours] = cursor.fetchone()
+    try:
+        yield is_ours
+    finally:
+        if is_ours:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_unlock(%s, %s)", key)

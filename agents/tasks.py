@@ -1,38 +1,27 @@
-import logging
-from concurrent.futures import ThreadPoolExecutor
 from uuid import UUID
 
 from celery import shared_task
 from django.conf import settings
 from django.core.cache import cache
-from django.db import connection
 from django.db.models.functions import Now
 
 from accounts.tenancy import Crossing, across_workspaces
+from accounts.threads import Threads
 from agents.models import Run
 from agents.runtime import feeds
 from agents.runtime.lease import wake
 from agents.runtime.tick import tick
-
-logger = logging.getLogger(__name__)
+from brokers.linked.threads import broker_threads
 
 _REPEAT_SECONDS = 10
-_ticking = ThreadPoolExecutor(16, "tick")
+_ticking = Threads(16, "tick")
 
 
 @shared_task(name="agents.tick")
 def tick_runs(*ids: str) -> None:
     """A workspace, a run and an epoch for each. They go to threads, so none waits for another."""
     for workspace_id, run_id, epoch in zip(ids[::3], ids[1::3], ids[2::3], strict=True):
-        _ticking.submit(_tick_in_a_thread, UUID(workspace_id), UUID(run_id), int(epoch))
-
-
-def _tick_in_a_thread(workspace_id: UUID, run_id: UUID, epoch: int) -> None:
-    try:
-        tick(workspace_id, run_id, epoch)
-    except Exception:
-        logger.exception("A tick of run %s failed, and the sweep will ask for another", run_id)
-        connection.close()
+        _ticking.submit(tick, UUID(workspace_id), UUID(run_id), int(epoch))
 
 
 @shared_task(name="agents.sweep")
@@ -57,6 +46,11 @@ def sweep_feeds() -> None:
 @shared_task(name="agents.poll")
 def poll(stream_id: str) -> None:
     feeds.poll_and_wake(int(stream_id))
+
+
+@shared_task(name="agents.poll_broker")
+def poll_broker(stream_id: str, workspace_id: str) -> None:
+    broker_threads.submit(feeds.poll_and_wake, int(stream_id), UUID(workspace_id))
 
 
 @shared_task(name="agents.monitor")

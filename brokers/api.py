@@ -8,8 +8,8 @@ from rest_framework.response import Response
 from accounts.api.views import WorkspaceView
 from brokers import serializers
 from brokers.actions import accounts_of, create_paper_account
-from brokers.interface import adapters
 from brokers.models import BrokerAccount, Position
+from brokers.venues.profiles import SLUGS
 
 
 class AccountView(WorkspaceView):
@@ -23,7 +23,7 @@ class Brokers(WorkspaceView):
 
     @extend_schema(responses=serializer_class(many=True))
     def get(self, request: Request) -> Response:
-        return self.many([{"slug": slug, "name": slug.capitalize()} for slug in adapters])
+        return self.many([{"slug": slug, "name": slug.capitalize()} for slug in ("paper", *SLUGS)])
 
 
 class Accounts(WorkspaceView):

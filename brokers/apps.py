@@ -5,7 +5,8 @@ class BrokersConfig(AppConfig):
     name = "brokers"
 
     def ready(self) -> None:
-        from brokers.interface import adapters
-        from brokers.paper import PaperBroker
+        from brokers.linked.source import BrokerSource
+        from brokers.venues.profiles import SLUGS
+        from market.feeds.sources import linked_sources
 
-        adapters["paper"] = PaperBroker
+        linked_sources.update(dict.fromkeys(SLUGS, BrokerSource))

@@ -6,6 +6,7 @@ from typing import Any
 
 from brokers.core import book as core
 from brokers.core.money import ZERO
+from brokers.core.sizing import free_capital
 from brokers.models import Book, BrokerAccount, ClosedTrade, Position
 from market.core.times import from_datetime, to_datetime
 
@@ -46,11 +47,27 @@ def equity_of(book: Book) -> Decimal:
     return load(book).equity(marks_of(book.account))
 
 
-def unallocated_cash(account: BrokerAccount) -> Decimal:
+def outside_the_books(account: BrokerAccount) -> Decimal:
+    """The account's equity less that of its open books. A transfer changes only this."""
+    if not account.is_paper:
+        return Decimal(account.broker_equity - sum(map(equity_of, _open_books(account)), ZERO))
     taken = (book.capital - (book.cash if book.closed else 0) for book in account.books.all())
     return Decimal(account.deposit - sum(taken, ZERO))
 
 
+def unallocated_cash(account: BrokerAccount) -> Decimal:
+    """What a new book can have. At a real broker, positions taken by hand tie some up."""
+    outside = outside_the_books(account)
+    if account.is_paper:
+        return outside
+    marks, agents = marks_of(account), [b for b in _open_books(account) if not b.is_external]
+    promised = sum((free_capital(load(book), marks) for book in agents), ZERO)
+    return Decimal(max(ZERO, min(outside, account.broker_available - promised)))
+
+
 def account_equity(account: BrokerAccount) -> Decimal:
-    books = (book for book in account.books.all() if not book.closed)
-    return unallocated_cash(account) + sum(map(equity_of, books), ZERO)
+    return outside_the_books(account) + sum(map(equity_of, _open_books(account)), ZERO)
+
+
+def _open_books(account: BrokerAccount) -> list[Book]:
+    return [book for book in account.books.all() if not book.closed]

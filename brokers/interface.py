@@ -1,37 +1,19 @@
-"""What the platform needs of a broker."""
+"""What the dispatcher needs of a broker, paper or real."""
 
-from collections.abc import Callable
-from decimal import Decimal
+from collections.abc import Sequence
 from typing import Protocol
 
-from brokers.core.orders import Execution, OrderReport, OrderRequest
-from brokers.models import BrokerAccount
+from brokers.core.orders import OrderRequest, Report
 
 
 class Broker(Protocol):
     # Whether its calls can join our transactions, which leaves no moment of doubt about an order.
     shares_database: bool
 
-    def submit(self, request: OrderRequest) -> OrderReport:
-        """Called once for each order. Any exception means that the outcome is unknown."""
+    def submit(self, request: OrderRequest) -> Report:
+        """Called once for each order. Any exception but `Declined` leaves the outcome unknown."""
 
-    def cancel(self, client_id: str) -> None: ...
+    def cancel(self, request: OrderRequest) -> None: ...
 
-    def look_up(self, client_id: str) -> OrderReport | None:
-        """None is no proof that the order never arrived."""
-
-    def executions(self, after: str) -> list[Execution]:
-        """Oldest first, from the one after this id. Repeats do no harm."""
-
-    def positions(self) -> dict[str, Decimal]:
-        """The signed quantity of each symbol that the broker says the account holds."""
-
-    def lot_size(self, symbol: str) -> Decimal | None:
-        """Units in a lot, where the broker trades lots. It must answer without a remote call."""
-
-
-adapters: dict[str, Callable[[BrokerAccount], Broker]] = {}
-
-
-def broker_for(account: BrokerAccount) -> Broker:
-    return adapters[account.broker](account)
+    def look_up(self, requests: Sequence[OrderRequest]) -> dict[str, Report]:
+        """By client id. One that is missing may still have arrived."""

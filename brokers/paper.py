@@ -1,5 +1,6 @@
 """The persistent simulator. Its prices and quantities come from the same rules as a backtest's."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -12,17 +13,22 @@ from brokers.core.book import LONG, SHORT
 from brokers.core.fills import Bar, Guarded, level_exit, slipped
 from brokers.core.intents import ENTRIES
 from brokers.core.money import ONE, ZERO
-from brokers.core.orders import Execution, OrderReport, OrderRequest, Status, side_of
+from brokers.core.orders import Execution, OrderRequest, Report, Status, side_of
 from brokers.core.resting import after_entry, resting_fill
 from brokers.core.sizing import quantity_for_amount
 from brokers.core.terms import Terms
 from brokers.fields import Exact
 from brokers.models import BrokerAccount, PaperExecution, PaperOrder, PaperPosition, Quote
 from brokers.prices import condition_of
-from market.core.times import MICROSECONDS_PER_SECOND, from_datetime
+from market.core.times import from_datetime
+from market.feeds.calendars import MINUTE
 from market.feeds.condition import STALE_AFTER, Condition
 
-_FEED_BAR = 60 * MICROSECONDS_PER_SECOND
+_FEED_BAR = MINUTE // timedelta(microseconds=1)
+_KEPT = (
+    *("client_id", "book", "symbol", "action", "quantity", "amount", "kind", "price"),
+    *("stop_loss", "take_profit"),
+)
 
 
 class PaperBroker:
@@ -32,32 +38,36 @@ class PaperBroker:
         self._account, self._workspace_id = account, account.workspace_id
         self._own: dict[str, Any] = {"workspace_id": account.workspace_id, "account_id": account.id}
 
-    def submit(self, request: OrderRequest) -> OrderReport:
-        fields = request._asdict() | {"terms": request.terms.to_json()}
-        del fields["at_once"]
+    def submit(self, request: OrderRequest) -> Report:
+        fields = {name: getattr(request, name) for name in _KEPT}
         placed = from_datetime(timezone.now()) if self._account.feed else None
         with trading_lock(self._workspace_id):
             order = PaperOrder.objects.create(
-                **self._own, **fields, placed=placed, status=Status.WORKING
+                **self._own,
+                **fields,
+                terms=request.terms.to_json(),
+                placed=placed,
+                status=Status.WORKING,
             )
             if request.at_once or order.action == "hold":
                 self._act_on_the_quote(order, request.at_once)
-        return OrderReport(Status(order.status), order.cause)
+        return _report(order)
 
-    def cancel(self, client_id: str) -> None:
+    def cancel(self, request: OrderRequest) -> None:
         with trading_lock(self._workspace_id):
             working = PaperOrder.objects.filter(**self._own, status=Status.WORKING)
-            working.filter(client_id=client_id).update(status=Status.CANCELLED)
+            working.filter(client_id=request.client_id).update(status=Status.CANCELLED)
 
-    def look_up(self, client_id: str) -> OrderReport | None:
+    def look_up(self, requests: Sequence[OrderRequest]) -> dict[str, Report]:
+        ids = [request.client_id for request in requests]
         with trading_lock(self._workspace_id):
-            order = PaperOrder.objects.filter(**self._own, client_id=client_id).first()
-        return OrderReport(Status(order.status), order.cause) if order else None
+            orders = PaperOrder.objects.filter(**self._own, client_id__in=ids)
+            return {order.client_id: _report(order) for order in orders}
 
     def executions(self, after: str) -> list[Execution]:
         with trading_lock(self._workspace_id):
             later = PaperExecution.objects.filter(**self._own, id__gt=int(after or 0))
-            rows = later.order_by("id").values_list(*Execution._fields)
+            rows = later.order_by("id").values_list(*Execution._fields[:-1])
             return [Execution(str(number), *rest) for number, *rest in rows]
 
     def positions(self) -> dict[str, Decimal]:
@@ -65,9 +75,6 @@ class PaperBroker:
             held = PaperPosition.objects.filter(**self._own).values_list("symbol")
             signed = Sum(F("quantity") * F("direction"), output_field=Exact())
             return dict(held.annotate(signed=signed))
-
-    def lot_size(self, symbol: str) -> None:
-        return None
 
     def play(self, time: int, bar: Bar) -> bool:
         """Fill what this bar fills, under the caller's lock. False if it changed nothing."""
@@ -104,7 +111,7 @@ class PaperBroker:
     def _act_on_the_quote(self, order: PaperOrder, at_once: bool) -> None:
         """Without a current price, the order rests until the bar in which it was placed arrives."""
         quote = Quote.objects.get(**self._own, symbol=order.symbol)
-        condition = condition_of(self._account, quote)
+        condition = condition_of(self._account, order.symbol, quote)
         if order.action == "hold":
             if at_once or condition != Condition.QUIET:
                 self._move_levels(
@@ -221,6 +228,10 @@ def _has_lapsed(order: PaperOrder, bar_start: int) -> bool:
     if order.placed is None or order.kind != "market" or order.action not in ENTRIES:
         return False
     return timedelta(microseconds=bar_start - order.placed) > STALE_AFTER
+
+
+def _report(order: PaperOrder) -> Report:
+    return Report(Status(order.status), cause=order.cause)
 
 
 def _direction(order: PaperOrder) -> int:

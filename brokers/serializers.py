@@ -68,6 +68,8 @@ class AccountSerializer(ExactReply):
         return ReplaySerializer(account).data if account.replay_id else None
 
     def get_cash(self, account: BrokerAccount) -> float:
+        if not account.is_paper:
+            return float(account.broker_balance)
         return float(
             account.deposit + sum(book.cash - book.capital for book in account.books.all())
         )

@@ -31,6 +31,7 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(SITE_URL).hostname 
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
 RUNTIME_ENABLED = env.bool("TRADEHELM_RUNTIME_ENABLED", False)
+LIVE_TRADING = env.bool("TRADEHELM_LIVE_TRADING", False)
 FINNHUB_API_KEY = env.str("FINNHUB_API_KEY", "").strip()
 FINNHUB_URL = env.str("TRADEHELM_FINNHUB_URL", "https://finnhub.io/api/v1").rstrip("/")
 
@@ -166,6 +167,9 @@ CELERY_TASK_ROUTES = {
     "agents.poll": {"queue": "feeds"},
     "risk.catch_up": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
+    # That worker alone holds the connections to real brokers.
+    "risk.tend": {"queue": "orders"},
+    "agents.poll_broker": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
     "sweep screens": {"task": "market.sweep_screens", "schedule": 20, "options": {"expires": 30}},
@@ -176,6 +180,7 @@ CELERY_BEAT_SCHEDULE = {
     "sweep feeds": {"task": "agents.sweep_feeds", "schedule": 1, "options": {"expires": 5}},
     "monitor": {"task": "agents.monitor", "schedule": crontab(), "options": {"expires": 50}},
     "sweep debates": {"task": "agents.sweep_debates", "schedule": 15, "options": {"expires": 30}},
+    "forget abandoned grants": {"task": "brokers.forget_abandoned", "schedule": 600},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }
 

@@ -61,6 +61,26 @@ def admit_approved(decision: Decision, by: str) -> None:
     _admit(decision, "approved", by)
 
 
+def admit_protection(book: Book, symbol: str, intent: Intent) -> Ruling:
+    """A stop's upkeep is judged like any exit. Nobody decided it, so only the ledger has it."""
+    decision = _unrecorded(book, symbol, intent, Origin.SYSTEM)
+    hearing = Hearing(decision, Origin.SYSTEM.value)
+    ruling = judge(hearing.case)
+    if ruling.verdict == Verdict.CLEARED:
+        order = _make_order(decision, hearing, None, hurried=False)
+        facts = {"order": order.id, "verdict": ruling.verdict, "case": hearing.case.to_json()}
+        ledger.append(book.workspace_id, "protection", **facts)
+    return ruling
+
+
+def foresee(
+    book: Book, symbol: str, intent: Intent, origin: Origin, in_place_of: Order | None = None
+) -> Ruling:
+    """What the gate would say now to a person or the system. Nothing is recorded."""
+    decision = _unrecorded(book, symbol, intent, origin)
+    return judge(Hearing(decision, origin.value, again=in_place_of).case)
+
+
 def admit_at_the_open(order: Order) -> None:
     """An order that waited for its market is sized and judged again, and then queued or voided."""
     decision = Decision.objects.get(order=order)
@@ -93,30 +113,38 @@ def _admit(decision: Decision, autonomy: str, by: str) -> None:
         now = timezone.now()
         decision.expires_at = max(now, opens or now) + APPROVAL_LIFETIME
     elif ruling.verdict == Verdict.CLEARED:
-        kind = intent.kind or "market"
         # What a person sends must not wait for a replay's clock, which may be standing still.
         hurried = autonomy != "full_auto" or (
             book.terms.fill == "close" and intent.action != "hold"
         )
-        decision.order = create_order(
-            workspace_id=book.workspace_id,
-            account=book.account,
-            book=book,
-            client_id=f"th-{decision.id.hex}",
-            origin=decision.origin,
-            symbol=decision.symbol,
-            action=intent.action,
-            kind=kind,
-            price=intent.price,
-            stop_loss=intent.stop_loss,
-            take_profit=intent.take_profit,
-            at_once=hurried and kind == "market",
-            reason=intent.reason if intent.action in ENTRIES else intent.exit_reason,
-            time=opens or book.account.clock,
-            status=Status.WAITING if opens else Status.QUEUED,
-            **hearing.size,
-        )
+        decision.order = _make_order(decision, hearing, opens, hurried=hurried)
     rule(decision, ruling, hearing.case, by)
+
+
+def _make_order(
+    decision: Decision, hearing: Hearing, opens: datetime | None, *, hurried: bool
+) -> Order:
+    book, intent = decision.book, hearing.intent
+    kind = intent.kind or "market"
+    return create_order(
+        workspace_id=book.workspace_id,
+        account=book.account,
+        book=book,
+        # Brokers bound its length, and some orders need a suffix.
+        client_id=f"th-{decision.id.hex[:24]}",
+        origin=decision.origin,
+        symbol=decision.symbol,
+        action=intent.action,
+        kind=kind,
+        price=intent.price,
+        stop_loss=intent.stop_loss,
+        take_profit=intent.take_profit,
+        at_once=hurried and kind == "market",
+        reason=intent.reason if intent.action in ENTRIES else intent.exit_reason,
+        time=opens or book.account.clock,
+        status=Status.WAITING if opens else Status.QUEUED,
+        **hearing.size,
+    )
 
 
 def _drop_unfilled_entry(exit: Decision) -> None:
@@ -133,3 +161,7 @@ def _drop_unfilled_entry(exit: Decision) -> None:
 def _fresh(book: Book) -> Book:
     fresh: Book = Book.objects.select_related("account", "guard").get(pk=book.pk)
     return fresh
+
+
+def _unrecorded(book: Book, symbol: str, intent: Intent, origin: Origin) -> Decision:
+    return Decision(book=_fresh(book), symbol=symbol, intent=intent_json(intent), origin=origin)

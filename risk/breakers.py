@@ -54,7 +54,7 @@ def review_breaker(guard: Guard, watch: Watch, open_positions: int) -> None:
 
 def trip_breaker(guard: Guard, cause: str) -> None:
     """The first cause stands. Entries that rest at the broker are cancelled."""
-    if guard.breaker:
+    if guard.breaker or guard.book.is_external:
         return
     guard.breaker = cause
     guard.save(update_fields=["breaker"])

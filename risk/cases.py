@@ -8,20 +8,22 @@ from typing import Any
 from django.db.models import F
 
 from brokers import books
+from brokers.core.instruments import Instrument
 from brokers.core.intents import ENTRIES, EXITS
 from brokers.core.money import ONE, ZERO
 from brokers.core.orders import OPEN, Status
-from brokers.interface import broker_for
 from brokers.models import BrokerAccount, Order, Origin, Quote
 from brokers.prices import condition_of, next_open
 from market.feeds.calendars import MINUTE
 from market.feeds.condition import Condition
 from risk.consent import has_consented
+from risk.core.fitting import fit_order
 from risk.core.gate import Case, Check
 from risk.core.planning import Plan, plan_order
 from risk.decisions import intent_from
 from risk.halt_state import halt_covering
 from risk.limits import wider_envelopes
+from risk.linked.checks import why_closed_to_orders, why_no_new_risk
 from risk.models import Decision
 from risk.usage import accounts_usage, usage_from
 
@@ -40,6 +42,8 @@ class Hearing:
         self._orders = [order for order in open_orders if order.id != self._again]
         self.intent = intent_from(decision.intent)
         self.plan = self._plan()
+        self._instrument: Instrument | None = None
+        cannot = "" if book.account.is_paper else self._fit_to_the_broker()
         self.case = Case(
             self._symbol,
             self.intent.action,
@@ -49,6 +53,8 @@ class Hearing:
             autonomy,
             idle=self.plan.idle,
             halt=halt_covering(book.workspace_id, book.account_id, book.agent_id),
+            cannot=cannot,
+            live=book.account.is_live,
         )
         if self.plan.adds_risk:
             wider = wider_envelopes(book.workspace_id, book.account_id)
@@ -57,7 +63,7 @@ class Hearing:
                 breaker=book.guard.breaker,
                 consented=has_consented(book.workspace_id, book.guard.armed_by_id),
                 unknown=self._unknown(wider),
-                lot_size=broker_for(book.account).lot_size(self._symbol) or ONE,
+                lot_size=(self._instrument and self._instrument.lot_size) or ONE,
             )
 
     @property
@@ -69,13 +75,30 @@ class Hearing:
 
     @property
     def waits_until(self) -> datetime | None:
-        """The next open, if the market is closed. Levels and people's exits need no second look."""
-        action, account = self.intent.action, self._book.account
-        agents_exit = action in EXITS and self._origin == Origin.AGENT
-        if not (agents_exit or (action in ENTRIES and self.intent.price is None)):
+        """The next open, if the market is closed.
+
+        Levels need no second look, and nor does a person's exit on paper. At a real broker it
+        waits here, because sending it would take the position's stop away for the night.
+        """
+        action, account, symbol = self.intent.action, self._book.account, self._symbol
+        exit_waits = action in EXITS and (self._origin == Origin.AGENT or not account.is_paper)
+        if not (exit_waits or (action in ENTRIES and self.intent.price is None)):
             return None
-        closed = condition_of(account, self._quotes.get(self._symbol)) == Condition.CLOSED
-        return next_open(account) if closed else None
+        closed = condition_of(account, symbol, self._quotes.get(symbol)) == Condition.CLOSED
+        return next_open(account, symbol) if closed else None
+
+    def _fit_to_the_broker(self) -> str:
+        """Gives the reason why the broker could not take it, if there is one."""
+        account, symbol = self._book.account, self._symbol
+        listing = account.listings.filter(symbol=symbol).first()
+        objection = ""
+        if listing and symbol in self._marks and not self.plan.idle:
+            self._instrument = listing.instrument
+            position = (self._state.positions.get(symbol), self._marks[symbol], self._book.terms)
+            self.intent, self.plan, objection = fit_order(
+                self.intent, self.plan, *position, listing.instrument, account.abilities
+            )
+        return why_closed_to_orders(account) or objection
 
     def _plan(self) -> Plan:
         symbol, book = self._symbol, self._book
@@ -91,9 +114,7 @@ class Hearing:
             being_entered={
                 order.symbol: Decimal(order.notional) for order in own if order.is_entry
             },
-            being_exited=sum(
-                (o.quantity for o in own if o.symbol == symbol and o.action in EXITS), ZERO
-            ),
+            being_exited=sum((o.left for o in own if o.symbol == symbol and o.is_exit), ZERO),
         )
 
     def _checks(self, wider: dict[str, Any]) -> tuple[Check, ...]:
@@ -111,13 +132,17 @@ class Hearing:
 
     def _unknown(self, wider: dict[str, Any]) -> str:
         """What the gate would need to know, and cannot."""
-        symbol = self._symbol
+        symbol, is_linked = self._symbol, not self._book.account.is_paper
+        if is_linked and (cause := why_no_new_risk(self._book, symbol, self._orders)):
+            return cause
         if symbol not in self._quotes:
             return f"price: {symbol} has none yet"
+        if is_linked and self._instrument is None:
+            return f"instrument: the broker has yet to give the rules of {symbol}"
         if any(order.status == Status.UNKNOWN and order.symbol == symbol for order in self._orders):
             return f"unknown_order: an order for {symbol} is unaccounted for"
         for quote in self._quotes_relied_on(wider):
-            if condition_of(quote.account, quote) == Condition.QUIET:
+            if condition_of(quote.account, quote.symbol, quote) == Condition.QUIET:
                 since = f"{quote.time + MINUTE:%Y-%m-%d %H:%M} UTC"
                 return f"feed: {quote.symbol} has had no price since {since}"
         return ""
@@ -128,7 +153,7 @@ class Hearing:
         quotes = [self._quotes[each] for each in (self._symbol, *self._state.positions)]
         if wider:
             held = Quote.objects.within(book.workspace_id).filter(
-                account__books__positions__symbol=F("symbol")
+                account__books__positions__symbol=F("symbol"), account__books__is_external=False
             )
             held = held if "workspace" in wider else held.filter(account=book.account)
             quotes += held.select_related("account").distinct()

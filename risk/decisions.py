@@ -4,11 +4,12 @@ from decimal import Decimal
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from accounts.events import announce
 from brokers.core.events import Fill, Refusal, callback_for
 from brokers.core.intents import NUMBER_KEYS, Intent
-from brokers.core.orders import TRANSITIONS, UNSENT, Status
+from brokers.core.orders import PROTECT, TRANSITIONS, UNSENT, Status
 from brokers.core.simulator import IGNORED
 from brokers.models import Book, Order
 from market.core.times import from_datetime
@@ -29,8 +30,12 @@ def intent_from(stored: dict[str, str]) -> Intent:
     return Intent(**values)
 
 
+def reason_in_words(ruling: Ruling) -> str:
+    return "" if ruling.reason == "hold" else IGNORED.get(ruling.reason, ruling.reason)
+
+
 def rule(decision: Decision, ruling: Ruling, case: Case | None = None, by: str = "") -> None:
-    reason = "" if ruling.reason == "hold" else IGNORED.get(ruling.reason, ruling.reason)
+    reason = reason_in_words(ruling)
     decision.verdict, decision.reason = ruling.verdict, reason
     decision.save()
     ledger.append(
@@ -65,14 +70,16 @@ def move_order(order: Order, status: Status, cause: str = "") -> bool:
     if status not in TRANSITIONS[order.status]:
         return False
     order.status, order.cause = status, IGNORED.get(cause, cause)
-    order.save(update_fields=["status", "cause", "changed_at"])
+    if status == Status.SENDING:
+        order.sent_at = timezone.now()
+    order.save(update_fields=["status", "cause", "sent_at", "changed_at"])
     ledger.append(order.workspace_id, "order", order=order.id, status=status, cause=cause)
     announce(order.workspace_id, "trading")
     return True
 
 
 def void_order(order: Order, cause: str, verdict: Verdict = Verdict.VOIDED) -> None:
-    if move_order(order, Status.VOIDED, cause):
+    if move_order(order, Status.VOIDED, cause) and order.kind != PROTECT:
         rule(Decision.objects.get(order=order), Ruling(verdict, cause))
 
 
@@ -81,8 +88,8 @@ def take_back(order: Order, cause: str, verdict: Verdict = Verdict.VOIDED) -> No
     if order.status in UNSENT:
         void_order(order, cause, verdict)
     else:
-        order.cancel_requested = True
-        order.save(update_fields=["cancel_requested"])
+        order.cancel_requested, order.replacement = True, None
+        order.save(update_fields=["cancel_requested", "replacement"])
 
 
 def tell(book: Book, event: Fill | Refusal) -> None:

@@ -1,8 +1,6 @@
 """Sends each queued order once. A doubtful order is looked up, and never sent again."""
 
 import logging
-from contextlib import nullcontext
-from datetime import timedelta
 from decimal import Decimal
 from uuid import UUID
 
@@ -12,12 +10,13 @@ from django.utils import timezone
 
 from accounts.events import enqueue
 from accounts.locks import trading_lock
-from accounts.tenancy import workspace_scope
 from brokers.core.intents import ENTRIES
 from brokers.core.money import to_decimal
-from brokers.core.orders import OrderReport, OrderRequest, Status
-from brokers.interface import Broker, broker_for
+from brokers.core.orders import Report, Status
+from brokers.interface import Broker
 from brokers.models import BrokerAccount, Order, Origin
+from brokers.paper import PaperBroker
+from brokers.venues.errors import Declined, VenueError
 from market.feeds.condition import STALE_AFTER
 from market.feeds.streams import latest_bar
 from risk.core.gate import Verdict
@@ -27,7 +26,6 @@ from risk.settlement import reconcile, take_report
 
 logger = logging.getLogger(__name__)
 
-ABANDONED_AFTER = timedelta(seconds=60)
 # Open orders that still need something of the dispatcher.
 UNSETTLED = Q(status__in=[Status.QUEUED, Status.SENDING, Status.UNKNOWN]) | Q(
     status=Status.WORKING, cancel_requested=True
@@ -37,63 +35,88 @@ LARGEST_MOVE = Decimal("0.01")
 
 def dispatch_soon(account: BrokerAccount) -> None:
     """After this transaction commits. If that is missed, the sweep finds the orders."""
-    if broker_for(account).shares_database:
+    if account.is_paper:
         ids = (account.workspace_id, account.id)
-        transaction.on_commit(lambda: dispatch_account(*ids), robust=True)
+        transaction.on_commit(lambda: dispatch_paper(*ids), robust=True)
     else:
-        enqueue("risk.dispatch", account.workspace_id, account.id)
+        dispatch_later(account)
 
 
-def dispatch_account(workspace_id: UUID, account_id: UUID) -> None:
-    with workspace_scope(workspace_id):
-        unsettled = Order.objects.filter(UNSETTLED, account=account_id).select_related("account")
-        orders = list(unsettled.order_by("created_at"))
-    for order in orders:
-        account, broker = order.account, broker_for(order.account)
-        # Where the broker can join in, claiming, sending and booking are one transaction.
-        with trading_lock(workspace_id) if broker.shares_database else nullcontext():
-            if request := _claim(order):
-                # Within one transaction, nothing more can have happened to an order that rests.
-                if _send(broker, order, request) == Status.WORKING and broker.shares_database:
-                    continue
-            elif order.cancel_requested:
-                broker.cancel(order.client_id)
-            reconcile(account, broker)
+def dispatch_later(account: BrokerAccount) -> None:
+    """On the orders worker."""
+    enqueue("risk.dispatch" if account.is_paper else "risk.tend", account.workspace_id, account.id)
+
+
+def dispatch_paper(workspace_id: UUID, account_id: UUID) -> None:
+    """The paper broker joins in, so claiming, sending and booking are one transaction."""
+    unsettled = Order.objects.filter(UNSETTLED, account=account_id).order_by("created_at")
+    with trading_lock(workspace_id):
+        # Each is read afresh, since one can end another, trip a breaker or queue its replacement.
+        while order := unsettled.select_related("account", "book__guard").first():
+            broker = PaperBroker(order.account)
+            if order.status != Status.QUEUED:
+                broker.cancel(order.as_request())
+            elif not claim(order) or send(broker, order).status == Status.WORKING:
+                continue  # Nothing more can have happened yet to an order that rests.
+            reconcile(order.account)
+            if unsettled.filter(pk=order.pk).exists():
+                raise RuntimeError(f"The paper broker has no word of {order.client_id}")
 
 
 def settle_cancellations(account: BrokerAccount) -> None:
     """At once, where the broker can be called under the lock."""
-    broker = broker_for(account)
-    if broker.shares_database:
+    if account.is_paper:
         for order in account.orders.filter(status=Status.WORKING, cancel_requested=True):
-            broker.cancel(order.client_id)
-        reconcile(account, broker)
+            PaperBroker(account).cancel(order.as_request())
+        reconcile(account)
 
 
-def _claim(order: Order) -> OrderRequest | None:
+def claim(order: Order) -> bool:
+    """Makes a queued order `sending`, or else voids it. Read it under the same trading lock."""
+    if order.origin == Origin.AGENT or order.is_entry:
+        stop = halt_covering(order.workspace_id, order.account_id, order.book.agent_id)
+        if stop := stop or (order.book.guard.breaker if order.is_entry else ""):
+            void_order(order, stop)
+            return False
+    if order.is_entry and (cause := _why_outdated(order)):
+        void_order(order, cause, Verdict.EXPIRED)
+        return False
+    return move_order(order, Status.SENDING)
+
+
+def send(broker: Broker, order: Order) -> Report:
+    """An order that has been claimed. If the broker declined it, that is the caller's to record."""
+    try:
+        report = broker.submit(order.as_request())
+    except Exception as error:
+        if broker.shares_database or isinstance(error, Declined):
+            raise
+        # Only an adapter's own errors are known to hold no secret.
+        cause = str(error) if isinstance(error, VenueError) else type(error).__name__
+        logger.warning("The outcome of %s is unknown: %s", order.client_id, cause)
+        report = Report(Status.UNKNOWN, cause=cause)
     with trading_lock(order.workspace_id):
-        order.refresh_from_db(from_queryset=Order.objects.select_related("account", "book__guard"))
-        if order.status == Status.SENDING and timezone.now() - order.changed_at > ABANDONED_AFTER:
-            move_order(order, Status.UNKNOWN, "Its sender stopped")
-        if order.status != Status.QUEUED:
-            return None
-        if order.origin == Origin.AGENT or order.is_entry:
-            stop = halt_covering(order.workspace_id, order.account_id, order.book.agent_id)
-            if stop := stop or (order.book.guard.breaker if order.is_entry else ""):
-                void_order(order, stop)
-                return None
-        if order.is_entry and (cause := _why_outdated(order)):
-            void_order(order, cause, Verdict.EXPIRED)
-            return None
-        move_order(order, Status.SENDING)
-        return order.as_request()
+        if not broker.shares_database:
+            order.refresh_from_db()
+        # An order stays open, and counts against limits, until its fills have been booked.
+        has_fills = report.status == Status.FILLED or report.filled
+        note_reference(order, report)
+        take_report(order, Report(Status.WORKING) if has_fills else report)
+    return report
 
 
-def expire_waiting_entries(account: BrokerAccount) -> None:
-    """Those that missed their open. Call it under the trading lock."""
-    for order in account.orders.filter(status=Status.WAITING, action__in=ENTRIES):
-        if timezone.now() - order.time > STALE_AFTER:
-            void_order(order, "It could not be sent at the open", Verdict.EXPIRED)
+def note_reference(order: Order, report: Report) -> None:
+    if report.reference not in ("", order.reference):
+        order.reference = report.reference
+        order.save(update_fields=["reference"])
+
+
+def expire_unsent_entries(account: BrokerAccount) -> None:
+    """Those that missed their open, or whose broker is away. Call it under the trading lock."""
+    unsent = account.orders.filter(status__in=(Status.WAITING, Status.QUEUED), action__in=ENTRIES)
+    for order in unsent.filter(time__lt=timezone.now() - STALE_AFTER):
+        when = "at the open" if order.status == Status.WAITING else "in time"
+        void_order(order, f"It could not be sent {when}", Verdict.EXPIRED)
 
 
 def _why_outdated(order: Order) -> str:
@@ -110,20 +133,3 @@ def _why_outdated(order: Order) -> str:
         if move > LARGEST_MOVE:
             return f"The price moved {move:.1%} before it could be sent"
     return ""
-
-
-def _send(broker: Broker, order: Order, request: OrderRequest) -> Status:
-    try:
-        report: OrderReport = broker.submit(request)
-    except Exception as error:
-        if broker.shares_database:
-            raise  # All of it rolls back, and the order is still queued.
-        logger.warning("The outcome of %s is unknown: %r", request.client_id, error)
-        report = OrderReport(Status.UNKNOWN, "The broker did not answer")
-    with trading_lock(order.workspace_id):
-        if not broker.shares_database:
-            order.refresh_from_db()
-        # An order stays open, and counts against limits, until its fills have been booked.
-        filled = report.status == Status.FILLED
-        take_report(order, OrderReport(Status.WORKING) if filled else report)
-    return report.status

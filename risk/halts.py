@@ -97,7 +97,7 @@ def resume_platform(staff: User) -> None:
 
 def _enforce(workspace_id: UUID, books: QuerySet[Book], cause: str, flatten: bool) -> None:
     withdraw_everything(books, cause, working_exits=flatten)
-    for book in books.filter(closed=False) if flatten else ():
+    for book in books.filter(closed=False, is_external=False) if flatten else ():
         flatten_book(book, "flattened")
         dispatch_soon(book.account)
     _notify(workspace_id)

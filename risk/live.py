@@ -17,13 +17,16 @@ from market.feeds.calendars import MINUTE
 from market.feeds.streams import minutes_after
 from risk.admission import admit_at_the_open
 from risk.breakers import mark_books, mark_books_through
-from risk.dispatch import dispatch_account, expire_waiting_entries, settle_cancellations
+from risk.dispatch import dispatch_paper, expire_unsent_entries, settle_cancellations
+from risk.linked.marking import follow_prices
 from risk.settlement import reconcile
 
 
 def catch_up(account: BrokerAccount, symbols: Collection[str] = ()) -> None:
     """To the latest closed bar of each symbol that it has a quote for, and of these."""
-    if account.feed:
+    if not account.is_paper:
+        follow_prices(account, symbols)
+    elif account.feed:
         _CatchUp(account).play(symbols)
 
 
@@ -84,7 +87,7 @@ class _CatchUp:
         self._save()
         broker = PaperBroker(account)
         changed = [broker.play(from_datetime(start), bar) for bar in bars]
-        if not (any(changed) and reconcile(account, broker, start.date())):
+        if not (any(changed) and reconcile(account, start.date(), self._marks())):
             mark_books(account, self._marks(), start.date())
         self._stakes_changed = True
 
@@ -93,14 +96,14 @@ class _CatchUp:
         opens = {bar.symbol: bar.open for bar in bars}
         if not any(each.status == Status.WAITING and each.time <= start for each in self._orders):
             return
-        expire_waiting_entries(self._account)
+        expire_unsent_entries(self._account)
         due = self._account.orders.filter(status=Status.WAITING, symbol__in=opens, time__lte=start)
         self._quote(start, opens)
         self._save()
         mark_books(self._account, self._marks(), start.date())
         for order in sorted(due, key=lambda order: (order.is_entry, order.created_at)):
             admit_at_the_open(order)
-            dispatch_account(order.workspace_id, order.account_id)
+            dispatch_paper(order.workspace_id, order.account_id)
 
     def _quote(self, start: datetime, prices: dict[str, float]) -> None:
         account = self._account

@@ -67,15 +67,17 @@ def close_book(book: Book) -> None:
 
 def require_envelope(book: Book, mandate: Mandate) -> None:
     wider = wider_envelopes(book.workspace_id, book.account_id).values()
-    if mandate.autonomy == "full_auto" and (missing := missing_limits(mandate.envelope, *wider)):
-        raise Conflict(f"Full auto needs an envelope. Set {', '.join(missing)}.")
+    needy = "Real money" if book.account.is_live else "Full auto"
+    is_needed = book.account.is_live or mandate.autonomy == "full_auto"
+    if is_needed and (missing := missing_limits(mandate.envelope, *wider)):
+        raise Conflict(f"{needy} needs an envelope. Set {', '.join(missing)}.")
 
 
 def grant(actor: Actor, book: Book, mandate: Mandate, *, arming: bool = True) -> None:
     """Call it under the trading lock. With `arming`, full auto rests on this actor's consent."""
-    if arming and mandate.autonomy == "full_auto":
+    if arming:
         require_envelope(book, mandate)
-        if not has_consented(actor.workspace_id, actor.user.id):
+        if mandate.autonomy == "full_auto" and not has_consented(actor.workspace_id, actor.user.id):
             raise Conflict("Full auto needs you to accept the current risk disclaimer.")
     terms = mandate._asdict() | ({"armed_by": actor.user} if arming else {})
     guard, _ = Guard.objects.update_or_create(

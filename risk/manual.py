@@ -9,16 +9,18 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.locks import trading_lock
 from brokers import books
-from brokers.core.book import LONG
 from brokers.core.intents import ENTRIES, EXITS, Intent
 from brokers.core.money import to_decimal
-from brokers.core.orders import KINDS, OPEN, OrderReport, Status
+from brokers.core.orders import KINDS, OPEN, PROTECT, Report, Status
 from brokers.models import Book, BrokerAccount, Order, Origin, Position
-from risk.admission import propose
-from risk.decisions import take_back
+from risk.admission import foresee, propose
+from risk.core.gate import Verdict
+from risk.decisions import intent_json, reason_in_words, take_back
 from risk.dispatch import dispatch_soon, settle_cancellations
 from risk.live import catch_up
 from risk.settlement import take_report
+
+_AMENDABLE = ("quantity", "price", "stop_loss", "take_profit")
 
 
 def place_entry(
@@ -34,7 +36,7 @@ def place_entry(
     with trading_lock(actor.workspace_id):
         account = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
         actor.require(Permission.TRADE)
-        book = account.books.filter(agent_id=agent, closed=False).first()
+        book = account.books.filter(agent_id=agent, closed=False, is_external=False).first()
         if book is None:
             raise Invalid("agent", "That agent has no book on this account. Start it here first.")
         intent = _checked_entry(action, kind, numbers)
@@ -50,12 +52,12 @@ def close_position(actor: Actor, position_id: UUID, quantity: Decimal | None = N
         position = _position_now(actor, position_id)
         exits = position.book.orders.filter(
             symbol=position.symbol, status__in=OPEN, action__in=EXITS
-        )
+        ).exclude(kind=PROTECT)
         if quantity is None:
             for order in exits.all():
                 take_back(order, f"{actor.user.email} closed the position")
             settle_cancellations(position.book.account)
-        free = position.quantity - sum(order.quantity for order in exits)
+        free = position.quantity - sum(order.left for order in exits)
         if quantity is not None and not 0 < quantity <= free:
             rule = f"above 0 and at most {free:f}, which is what no other order is closing"
             raise Invalid("quantity", f"Give a quantity {rule}. Leave it out to close everything.")
@@ -63,7 +65,7 @@ def close_position(actor: Actor, position_id: UUID, quantity: Decimal | None = N
             actor,
             position.book,
             position.symbol,
-            Intent(_exit_action(position), quantity, exit_reason="manual"),
+            Intent(position.exit_action, quantity, exit_reason="manual"),
             "Reduced",
         )
 
@@ -86,12 +88,30 @@ def cancel_order(actor: Actor, order_id: UUID) -> None:
     with trading_lock(actor.workspace_id):
         order = Order.objects.fetch(actor.workspace_id, order_id)
         actor.require(Permission.HALT)
-        catch_up(order.account)
-        order.refresh_from_db()
-        if order.status not in OPEN:
-            raise Conflict(f"The order is already {order.status}.")
+        _require_open(order)
         take_back(order, f"{actor.user.email} cancelled it")
         audit.record(actor, "order.cancel", f"Cancelled the order {order.client_id}")
+        dispatch_soon(order.account)
+
+
+def amend_order(actor: Actor, order_id: UUID, **numbers: float | None) -> None:
+    """Cancels a resting entry. If none of it had filled, the gate then judges the changed one."""
+    with trading_lock(actor.workspace_id):
+        order = Order.objects.fetch(actor.workspace_id, order_id)
+        actor.require(Permission.TRADE)
+        _require_open(order)
+        if not order.can_be_amended:
+            raise Conflict("Only a limit or stop entry that rests, unfilled, can be amended.")
+        present = {name: getattr(order, name) for name in _AMENDABLE}
+        changed = present | {name: value for name, value in numbers.items() if value is not None}
+        intent = _checked_entry(order.action, order.kind, changed)
+        intent = intent._replace(reason=f"By {actor.user.email}")
+        ruling = foresee(order.book, order.symbol, intent, Origin.PERSON, in_place_of=order)
+        if ruling.verdict != Verdict.CLEARED:
+            raise Conflict(f"The gate did not clear it: {reason_in_words(ruling)}.")
+        order.cancel_requested, order.replacement = True, intent_json(intent)
+        order.save(update_fields=["cancel_requested", "replacement"])
+        audit.record(actor, "order.amend", f"Amended the order {order.client_id}")
         dispatch_soon(order.account)
 
 
@@ -103,7 +123,7 @@ def resolve_order(actor: Actor, order_id: UUID) -> None:
         if order.status != Status.UNKNOWN:
             raise Conflict(f"The order is {order.status}, not unknown.")
         cause = f"{actor.user.email} found that the broker does not have it"
-        take_report(order, OrderReport(Status.CANCELLED, cause))
+        take_report(order, Report(Status.CANCELLED, cause=cause))
         audit.record(actor, "order.resolve", f"Declared that {order.client_id} never arrived")
 
 
@@ -112,13 +132,13 @@ def flatten_book(book: Book, exit_reason: str) -> None:
     # An exit that still rests would otherwise keep its share of the position out of this one.
     settle_cancellations(book.account)
     for position in book.positions.all():
-        intent = Intent(_exit_action(position), exit_reason=exit_reason)
+        intent = Intent(position.exit_action, exit_reason=exit_reason)
         propose(book, position.symbol, intent, Origin.SYSTEM)
 
 
 def liquidate_ruined(account: BrokerAccount) -> list[Book]:
     """Queue the closing of each book that is short and has no equity left."""
-    short = account.books.filter(positions__direction__lt=0).distinct()
+    short = account.books.filter(positions__direction__lt=0, is_external=False).distinct()
     ruined = [book for book in short if books.equity_of(book) <= 0]
     for book in ruined:
         for order in book.orders.filter(status__in=OPEN).exclude(origin=Origin.SYSTEM):
@@ -142,17 +162,24 @@ def _checked_entry(action: str, kind: str, numbers: dict[str, float | None]) -> 
     return Intent(action, kind=kind, **given)
 
 
+def _require_open(order: Order) -> None:
+    catch_up(order.account)
+    order.refresh_from_db()
+    if order.status not in OPEN:
+        raise Conflict(f"The order is already {order.status}.")
+    if order.kind == PROTECT:
+        raise Conflict("It holds a position's stop or target. Move that, or close the position.")
+
+
 def _position_now(actor: Actor, position_id: UUID) -> Position:
     position: Position = Position.objects.fetch(actor.workspace_id, position_id)
     actor.require(Permission.HALT)
+    if position.book.is_external:
+        raise Conflict("This position was taken at the broker, so change it there.")
     catch_up(position.book.account)
     if current := Position.objects.filter(pk=position.pk).first():
         return current
     raise Conflict("The position has just closed.")
-
-
-def _exit_action(position: Position) -> str:
-    return "sell" if position.direction == LONG else "cover"
 
 
 def _send(actor: Actor, book: Book, symbol: str, intent: Intent, deed: str) -> Order:

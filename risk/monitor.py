@@ -11,10 +11,10 @@ from django.db.models import Q
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
 from brokers.core.orders import OPEN
-from brokers.interface import Broker, broker_for
 from brokers.models import Book, BrokerAccount, Order, Position
+from brokers.paper import PaperBroker
 from risk.breakers import trip_breaker
-from risk.dispatch import dispatch_soon, expire_waiting_entries
+from risk.dispatch import dispatch_soon, expire_unsent_entries
 from risk.live import catch_up
 from risk.manual import liquidate_ruined
 from risk.models import Guard
@@ -34,7 +34,9 @@ def stakes(workspace_id: UUID | None = None) -> list[Stake]:
     columns = ("workspace_id", "book__account_id", "book_id", "book__account__feed", "symbol")
     own = Q(workspace_id=workspace_id) if workspace_id else Q()
     held, ordered = (
-        rows.filter(own).exclude(book__account__feed="").values_list(*columns)
+        rows.filter(own, book__is_external=False)
+        .exclude(book__account__feed="")
+        .values_list(*columns)
         for rows in (Position.objects.all(), Order.objects.filter(status__in=OPEN))
     )
     return [Stake(*row) for row in held.union(ordered)]
@@ -49,26 +51,27 @@ def watch_over(account: BrokerAccount, symbols: set[str]) -> list[Book]:
     """Fills, marks and breakers, and then the broker's positions. Gives the liquidated books."""
     with trading_lock(account.workspace_id):
         catch_up(account, symbols)
-        expire_waiting_entries(account)
+        expire_unsent_entries(account)
         if ruined := liquidate_ruined(account):
             dispatch_soon(account)
-    _compare_with_the_broker(account)
+    if account.is_paper:  # The orders worker does it for a linked one.
+        _compare_with_the_broker(account)
     return ruined
 
 
 def _compare_with_the_broker(account: BrokerAccount) -> None:
-    broker = broker_for(account)
+    broker = PaperBroker(account)
     if not (differences := _differences(account, broker)):
         return
     # A fill on its way to us is no mismatch, so the same difference must outlast a reconciliation.
-    reconcile(account, broker)
+    reconcile(account)
     if _differences(account, broker) == differences:
         with trading_lock(account.workspace_id):
             for guard in Guard.objects.filter(book__account=account, book__closed=False):
                 trip_breaker(guard, f"reconciliation: {'; '.join(differences)}")
 
 
-def _differences(account: BrokerAccount, broker: Broker) -> list[str]:
+def _differences(account: BrokerAccount, broker: PaperBroker) -> list[str]:
     theirs = defaultdict(Decimal, broker.positions())
     ours: dict[str, Decimal] = defaultdict(Decimal)
     with workspace_scope(account.workspace_id):

@@ -28,8 +28,7 @@ def play_next_bar(account: BrokerAccount, series: Series) -> None:
     time, *prices, _ = (column.item(account.bars_played) for column in series.columns)
     bar = Bar(series.symbol, *prices)
     _move_clock(account, series, 1)
-    broker = PaperBroker(account)
-    marked = broker.play(time, bar) and reconcile(account, broker)
+    marked = PaperBroker(account).play(time, bar) and reconcile(account)
     if not marked:
         mark_books(account, {bar.symbol: to_decimal(bar.close)})
 

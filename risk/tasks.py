@@ -2,16 +2,20 @@ from datetime import timedelta
 from uuid import UUID
 
 from celery import shared_task
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.events import enqueue
 from accounts.locks import trading_lock
 from accounts.tenancy import Crossing, across_workspaces
-from brokers.models import BrokerAccount, Order
+from brokers.core.orders import Status
+from brokers.linked.threads import broker_threads
+from brokers.models import BrokerAccount, Health, Order
 from risk import live
 from risk.approvals import expire_approvals
 from risk.core.gate import Verdict
-from risk.dispatch import UNSETTLED, dispatch_account
+from risk.dispatch import UNSETTLED, dispatch_paper
+from risk.linked.tending import tend
 from risk.models import Decision
 
 _LEFT_WAITING = timedelta(seconds=2)
@@ -19,7 +23,12 @@ _LEFT_WAITING = timedelta(seconds=2)
 
 @shared_task(name="risk.dispatch")
 def dispatch(workspace_id: str, account_id: str) -> None:
-    dispatch_account(UUID(workspace_id), UUID(account_id))
+    dispatch_paper(UUID(workspace_id), UUID(account_id))
+
+
+@shared_task(name="risk.tend")
+def tend_account(workspace_id: str, account_id: str) -> None:
+    broker_threads.submit(tend, UUID(workspace_id), UUID(account_id))
 
 
 @shared_task(name="risk.catch_up")
@@ -33,10 +42,15 @@ def sweep() -> None:
     now = timezone.now()
     with across_workspaces(Crossing.SCHEDULER):
         waiting = Order.objects.filter(UNSETTLED, changed_at__lt=now - _LEFT_WAITING)
-        accounts = set(waiting.values_list("workspace_id", "account_id"))
+        on_paper = set(waiting.filter(account__broker="paper").values_list("workspace", "account"))
+        # Whatever else is unsettled on a linked account has already set when it is due.
+        queued = Order.objects.filter(status=Status.QUEUED, account__health=Health.CONNECTED)
+        due = Q(sync_due_at__lte=now) | Q(pk__in=queued.values("account"))
+        linked = list(BrokerAccount.objects.filter(due).values_list("workspace", "id"))
         overdue = Decision.objects.filter(verdict=Verdict.PENDING, expires_at__lte=now)
         workspaces = set(overdue.values_list("workspace_id", flat=True))
-    for ids in accounts:
-        enqueue("risk.dispatch", *ids)
+    for task, accounts in (("risk.dispatch", on_paper), ("risk.tend", linked)):
+        for ids in accounts:
+            enqueue(task, *ids)
     for workspace_id in workspaces:
         expire_approvals(workspace_id)

@@ -39,7 +39,7 @@ def usage_from(
 ) -> Usage:
     """The same, for a caller that has read the book already."""
     watch = Watch.from_json(book.guard.watch)
-    stakes = [(s, held.quantity, held.quantity * marks[s]) for s, held in state.positions.items()]
+    stakes = [(s, held.quantity, held.exposure(marks[s])) for s, held in state.positions.items()]
     stakes += [(o.symbol, o.quantity, o.notional) for o in entering if o.id != without]
     orders = book.orders.exclude(pk=without) if without else book.orders.all()
     recent = orders.filter(
@@ -63,7 +63,7 @@ def accounts_usage(
 ) -> Usage:
     parts = []
     for account in accounts:
-        idle_cash = books.unallocated_cash(account)
+        idle_cash = books.outside_the_books(account)
         parts.append(Usage(equity=idle_cash, day_start_equity=idle_cash))
         for book in account.books.all():
             usage = book_usage(book, now, symbol, without)

@@ -52,16 +52,20 @@ class Verification:
     def _apply(self, entry: LedgerEntry, facts: dict[str, Any]) -> None:
         if entry.kind == "book_opened":
             self._books[facts["book"]] = Accounting(Decimal(facts["capital"]))
-        elif entry.kind == "fill":
-            amounts = {name: Decimal(facts[name]) for name in ("quantity", "price", "fee")}
+        elif entry.kind in ("fill", "handover"):
+            amounts = {name: Decimal(facts[name]) for name in ("quantity", "price", "fee", "rate")}
             values: dict[str, Any] = {name: facts[name] for name in Execution._fields} | amounts
             book_execution(self._books[facts["book"]], Execution(**values), "")
+        elif entry.kind == "payment":
+            self._books[facts["book"]].receive(facts["symbol"], Decimal(facts["amount"]))
+        elif entry.kind == "split":
+            self._books[facts["book"]].split(facts["symbol"], Decimal(facts["quantity"]))
         elif entry.kind == "order":
             self._statuses[facts["order"]] = facts["status"]
         elif entry.kind == "verdict":
             self._statuses[facts["decision"]] = facts["verdict"]
-            if facts["case"] and judge(Case.from_json(facts["case"])).verdict != facts["verdict"]:
-                self.problems.append(f"Entry {entry.number}: its inputs give another verdict.")
+        if (case := facts.get("case")) and judge(Case.from_json(case)).verdict != facts["verdict"]:
+            self.problems.append(f"Entry {entry.number}: its inputs give another verdict.")
 
     def _compare(self) -> None:
         for book in Book.objects.within(self._workspace_id):

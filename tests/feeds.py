@@ -11,7 +11,7 @@ from agents import tasks
 from agents.runtime import feeds
 from market.feeds import sources
 from market.models import Stream
-from risk.dispatch import dispatch_account
+from risk.dispatch import dispatch_paper
 from tests.exchange_server import ExchangeServer
 from tests.prices import FREE
 from tests.trading import Trader
@@ -95,7 +95,7 @@ class FeedTrader(Trader):
             tasks.poll(stream_id)
 
     def send(self):
-        dispatch_account(self.person.workspace_id, self.account["id"])
+        dispatch_paper(self.person.workspace_id, self.account["id"])
 
     def monitor(self):
         feeds.monitor(self.person.workspace_id)

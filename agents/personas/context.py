@@ -129,7 +129,7 @@ class Context:
         side, price = "long" if held.direction == LONG else "short", seen.prices[symbol]
         gain = float(held.direction * (price / held.entry_price - 1) * 100)
         self._add(f"{name}.position", side)
-        self._add(f"{name}.position_value", float(held.quantity * price))
+        self._add(f"{name}.position_value", float(held.exposure(price)))
         self._add(f"{name}.position_gain_pct", gain)
         for level in ("entry_price", "stop_loss", "take_profit"):
             if (value := getattr(held, level)) is not None:

@@ -26,9 +26,8 @@ from agents.personas.execution import Move
 from agents.personas.models import Debate, DebateStatus
 from agents.personas.situation import Situation
 from agents.personas.thinking import Deliberation
-from agents.runtime.placement import follow_streams, interval_on, symbols_on, why_unfit
+from agents.runtime.placement import fetch_now, follow_streams, interval_on, symbols_on, why_unfit
 from brokers.books import marks_of, unallocated_cash
-from market.feeds.streams import poll
 from risk import ledger
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import intent_from, intent_json
@@ -194,8 +193,7 @@ def _situation(debate: Debate) -> Situation:
         # A stopped agent's streams are not being fetched.
         with workspace_scope(debate.workspace_id):
             streams = follow_streams(agent, account)
-        for stream_id in streams:
-            poll(stream_id)
+        fetch_now(account, streams)
     with trading_lock(debate.workspace_id):
         symbols, interval = symbols_on(agent, account), interval_on(agent, account)
         if book := account.books.filter(agent_id=agent.id).first():

@@ -24,7 +24,7 @@ from agents.runtime.replay_clock import ReplayTurns
 from brokers.core.intents import ENTRIES, HOLD
 from brokers.models import BrokerAccount
 from market.feeds.condition import is_stale
-from market.feeds.sources import SOURCES
+from market.feeds.sources import source_of
 from risk import ledger
 from risk.breakers import trip_breaker
 from risk.core.gate import Ruling, Verdict
@@ -124,7 +124,7 @@ def _act(run: Run, thought: Thought, model: str, began: datetime) -> None:
     )
     ledger.append(run.workspace_id, "insight", id=insight.id, prompt=run.version.prompt, **facts)
     moves, feed = thought.moves, run.book.account.feed
-    if run.ended_at or (feed and is_stale(SOURCES[feed].calendar, began, timezone.now())):
+    if run.ended_at or (feed and is_stale(source_of(feed).calendar, began, timezone.now())):
         cause = "The agent had stopped" if run.ended_at else "Its prices were old"
         late = Ruling(Verdict.EXPIRED, f"{cause} by the time that the model answered")
         moves = [

@@ -19,7 +19,7 @@ from agents.runtime.replay_clock import replayed_series
 from brokers import books
 from brokers.core.book import Book as Accounting
 from brokers.core.money import to_decimal
-from brokers.core.orders import OPEN
+from brokers.core.orders import OPEN, PROTECT
 from brokers.core.terms import Terms
 from brokers.models import Book, BrokerAccount
 from market.feeds.streams import latest_bar, latest_bars
@@ -70,7 +70,7 @@ def book_situation(book: Book, symbols: Sequence[str], interval: str) -> Situati
     book = Book.objects.select_related("account__replay", "guard").get(pk=book.pk)
     market, guard = market_situation(book.account, symbols, interval, book.terms), book.guard
     pending = Decision.objects.filter(book=book, verdict=Verdict.PENDING)
-    unfilled = (book.orders.filter(status__in=OPEN), pending)
+    unfilled = (book.orders.filter(status__in=OPEN).exclude(kind=PROTECT), pending)
     return replace(
         market,
         prices=books.marks_of(book.account) | dict(market.prices),

@@ -22,6 +22,7 @@ from market.core.times import from_datetime
 from risk import halts
 from risk.breakers import reset_breakers
 from risk.decisions import tell
+from risk.dispatch import dispatch_later
 from risk.halt_state import halt_covering
 from risk.mandates import Mandate, grant, open_book
 from risk.models import Halt, HaltScope
@@ -175,7 +176,7 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
         version=agent.current_version,
         book=book,
         context={
-            "mode": "paper",
+            "mode": "live" if account.is_live else "paper",
             "symbol": symbols[0],
             "symbols": symbols,
             "initial_capital": float(book.capital),
@@ -187,6 +188,8 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
         **starting_point(agent, account),
     )
     wake(Run.objects.filter(pk=run.pk))
+    if not account.is_paper:
+        dispatch_later(account)  # It looks up the symbols' rules.
 
 
 def _tell_of_positions(book: Book) -> None:

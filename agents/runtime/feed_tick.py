@@ -4,7 +4,6 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from accounts.events import enqueue
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
 from agents.runtime.lease import Lease, Rest
@@ -14,6 +13,7 @@ from agents.runtime.warm import WarmAgent, warm_agent
 from brokers.core.intents import ENTRIES
 from brokers.models import Book
 from market.feeds.condition import is_stale
+from risk.dispatch import dispatch_later
 from risk.live import catch_up
 from risk.models import Notice
 
@@ -97,7 +97,7 @@ class FeedTick:
                 for index, exchange in sorted(signals, key=lambda each: _enters(each[1]))
             ]
             if any(decision.order for decision in decisions):
-                enqueue("risk.dispatch", run.workspace_id, run.book.account_id)
+                dispatch_later(run.book.account)
             if step is not self._seen.steps[-1]:
                 self._read_notices()
 

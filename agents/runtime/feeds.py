@@ -12,9 +12,9 @@ from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.models import Run
 from agents.runtime.control import end_runs
 from agents.runtime.lease import wake
+from agents.runtime.placement import request_poll
 from brokers.models import BrokerAccount
 from market.feeds.streams import due_streams, poll, set_aside
-from market.models import Stream
 from risk.monitor import accounts_with_orders, stakes, watch_over
 
 # By then the minute's bars have arrived, and its ticks have had the processor first.
@@ -24,22 +24,24 @@ _ON_A_FEED = Q(ended_at=None) & ~Q(streams=[])
 
 def request_polls() -> None:
     """A stopped agent's positions and orders still need their prices."""
-    due = set(due_streams().values_list("id", flat=True))
-    if not due:
-        return
     with across_workspaces(Crossing.SCHEDULER):
+        due = list(due_streams())
+        if not due:
+            return
         followed = Run.objects.filter(_ON_A_FEED).values_list("streams", flat=True).distinct()
         wanted = {stream_id for streams in followed for stream_id in streams}
-        at_stake = {(stake.feed, stake.symbol) for stake in stakes()}
-    minutes = Stream.objects.filter(interval="1m", symbol__in=[symbol for _, symbol in at_stake])
-    wanted |= {each.pk for each in minutes if (each.source, each.symbol) in at_stake}
-    for stream_id in due & wanted:
-        enqueue("agents.poll", stream_id)
-    set_aside(due - wanted)
+        others = [each for each in due if each.pk not in wanted and each.interval == "1m"]
+        at_stake = {(stake.feed, stake.symbol) for stake in stakes()} if others else set()
+    wanted |= {each.pk for each in others if (each.source, each.symbol) in at_stake}
+    for stream in due:
+        if stream.pk in wanted:
+            request_poll(stream.pk, stream.workspace_id)
+        else:
+            set_aside(stream.pk, stream.workspace_id)
 
 
-def poll_and_wake(stream_id: int) -> None:
-    began, stream = timezone.now(), poll(stream_id)
+def poll_and_wake(stream_id: int, workspace_id: UUID | None = None) -> None:
+    began, stream = timezone.now(), poll(stream_id, workspace_id)
     if stream is None or stream.closed_through is None:
         return
     with across_workspaces(Crossing.SCHEDULER):

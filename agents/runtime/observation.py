@@ -14,8 +14,10 @@ from agents.models import Run
 from agents.runtime.lease import Rest
 from agents.sandbox.session import AgentBar
 from brokers.core.fills import Bar, touches_a_level
+from brokers.core.orders import OPEN
 from market.core.times import from_datetime, to_datetime
-from market.feeds.sources import SOURCES, UnknownSymbol
+from market.feeds.sources import UnknownSymbol, source_of
+from market.feeds.streams import scope_of
 from market.models import StreamBar
 
 _BARS_PER_TICK = 1_000
@@ -30,18 +32,17 @@ _TIME_TO_START = timedelta(minutes=2)
 
 _STREAMS = """
     SELECT id, source, symbol, interval, closed_through, received_at, answered >= asked, error,
-        is_unknown
+        is_unknown, workspace_id
     FROM market_stream
     WHERE id IN (SELECT jsonb_array_elements(streams)::bigint FROM agents_run WHERE id = %s)
 """
-_BOOK = """
+_BOOK = f"""
     WITH own AS (SELECT book_id FROM agents_run WHERE id = %s)
     SELECT 'position', symbol, direction, stop_loss, take_profit FROM brokers_position
         WHERE book_id = (TABLE own) AND coalesce(stop_loss, take_profit) IS NOT NULL
     UNION ALL SELECT 'notice', '', 0, NULL, NULL FROM risk_notice WHERE book_id = (TABLE own)
     UNION ALL SELECT 'order', symbol, 0, NULL, NULL FROM brokers_order
-        WHERE book_id = (TABLE own)
-        AND status IN ('waiting', 'queued', 'sending', 'unknown', 'working')
+        WHERE book_id = (TABLE own) AND status IN {tuple(map(str, OPEN))}
 """
 
 
@@ -55,6 +56,7 @@ class StreamState(NamedTuple):
     has_history: bool
     error: str
     is_unknown: bool
+    workspace_id: UUID | None
 
 
 class _Stake(NamedTuple):
@@ -83,7 +85,7 @@ class Observation:
         self._stakes = [_Stake(*row) for row in stakes]
         self._all = [states[stream_id] for stream_id in run.streams]
         self.streams = self._all[: len(run.context["symbols"])]
-        self._run, self.calendar = run, SOURCES[self.streams[0].source].calendar
+        self._run, self.calendar = run, source_of(self.streams[0].source).calendar
         if not run.places and all(stream.has_history for stream in self._all):
             run.places = [_before_warm_up(run, stream) for stream in self.streams]
         self.steps: list[Step] = []
@@ -139,7 +141,9 @@ class Observation:
         unfed, limits = [], []
         for index, (stream, place) in enumerate(zip(self.streams, places, strict=True)):
             if stream.closed_through and stream.closed_through > to_datetime(place):
-                bars = _bars_between(stream.id, stream.symbol, place, stream.closed_through)
+                bars = _bars_between(
+                    stream.id, stream.workspace_id, stream.symbol, place, stream.closed_through
+                )
                 unfed += [(end, index, bar) for end, bar in bars]
                 if len(bars) == _BARS_PER_TICK:
                     limits.append(bars[-1][0])
@@ -165,19 +169,19 @@ class Observation:
 def _before_warm_up(run: Run, stream: StreamState) -> int:
     ends = StreamBar.objects.filter(stream=stream.id, end__lte=run.created_at).order_by("-end")
     before = ends.values_list("end", flat=True)[run.warmup_bars : run.warmup_bars + 1]
-    return from_datetime(before[0]) if before else 0
+    with scope_of(stream.workspace_id):
+        return from_datetime(before[0]) if before else 0
 
 
 @lru_cache(maxsize=256)
 def _bars_between(
-    stream_id: int, symbol: str, after: int, through: datetime
+    stream_id: int, workspace_id: UUID | None, symbol: str, after: int, through: datetime
 ) -> list[tuple[datetime, AgentBar]]:
     """Cached, because every follower of a stream asks for the same bar."""
     rows = StreamBar.objects.filter(stream=stream_id, end__gt=to_datetime(after), end__lte=through)
     columns = ("end", "start", "open", "high", "low", "close", "volume")
+    with scope_of(workspace_id):
+        found = list(rows.order_by("end").values_list(*columns)[:_BARS_PER_TICK])
     return [
-        (end, AgentBar(start.isoformat(), open_, high, low, close, volume, symbol))
-        for end, start, open_, high, low, close, volume in rows.order_by("end").values_list(
-            *columns
-        )[:_BARS_PER_TICK]
+        (end, AgentBar._make((start.isoformat(), *rest, symbol))) for end, start, *rest in found
     ]

@@ -1,16 +1,25 @@
 """Which bars an agent gets on an account, and from where."""
 
+import time
 from typing import Any
+from uuid import UUID
 
+from django.db.models import F
+
+from accounts.events import enqueue
+from accounts.tenancy import workspace_scope
 from agents.models import Agent
 from agents.personas.archetypes import ARCHETYPES
 from agents.personas.situation import HISTORY_BARS
 from brokers.models import BrokerAccount
-from market.feeds.sources import SOURCES
-from market.feeds.streams import MOST_HISTORY_BARS, follow
+from market.feeds.sources import source_of
+from market.feeds.streams import MOST_HISTORY_BARS, follow, poll
+from market.models import Stream
+from risk.linked.checks import why_closed_to_orders, why_unsound
 
 DEFAULT_INTERVAL = "1m"
 DEFAULT_WARMUP_BARS = 500
+_PATIENCE_SECONDS = 20
 
 
 def why_unfit(agent: Agent, account: BrokerAccount) -> str:
@@ -52,8 +61,31 @@ def follow_streams(agent: Agent, account: BrokerAccount) -> list[int]:
     history = HISTORY_BARS if agent.is_persona else _warmup(agent, account)
     wanted = [(symbol, interval, history) for symbol in symbols]
     wanted += [(symbol, "1m", 0) for symbol in symbols if interval != "1m"]
-    ids = follow(account.feed, wanted)
+    ids = follow(account.feed, wanted, None if account.is_paper else account.workspace_id)
     return [ids[each[:2]] for each in wanted]
+
+
+def request_poll(stream_id: int, workspace_id: UUID | None) -> None:
+    if workspace_id:
+        enqueue("agents.poll_broker", stream_id, workspace_id)
+    else:
+        enqueue("agents.poll", stream_id)
+
+
+def fetch_now(account: BrokerAccount, stream_ids: list[int]) -> None:
+    """Streams that have just been followed. Only the orders worker can ask a real broker."""
+    for stream_id in stream_ids:
+        if account.is_paper:
+            poll(stream_id)
+        else:
+            request_poll(stream_id, account.workspace_id)
+    awaited = Stream.objects.filter(pk__in=stream_ids, answered__lt=F("asked"), error="")
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not account.is_paper and time.monotonic() < deadline:
+        with workspace_scope(account.workspace_id):
+            if not awaited.exists():
+                return
+        time.sleep(0.2)
 
 
 def _warmup(agent: Agent, account: BrokerAccount) -> int:
@@ -65,7 +97,9 @@ def _warmup(agent: Agent, account: BrokerAccount) -> int:
 
 
 def _why_unfit_for_feed(agent: Agent, account: BrokerAccount) -> str:
-    source = SOURCES[account.feed]
+    source = source_of(account.feed)
+    if not account.is_paper and (cause := why_closed_to_orders(account) or why_unsound(account)):
+        return f"It cannot trade there yet: {cause.partition(': ')[2]}."
     if not agent.symbols:
         return f"{account} has current prices, so give the agent symbols, such as {source.example}."
     for symbol in agent.symbols:

@@ -16,7 +16,7 @@ from agents.runtime.control import end_runs
 from agents.runtime.lease import Lease, Rest
 from brokers.models import BrokerAccount
 from market.core.series import Series
-from risk.dispatch import UNSETTLED, dispatch_account
+from risk.dispatch import UNSETTLED, dispatch_paper
 from risk.manual import liquidate_ruined
 
 # A fast replay plays many bars in a tick, but gives its thread up after this long.
@@ -46,7 +46,7 @@ class ReplayTurns(ABC):
             with trading_lock(self._run.workspace_id):
                 turn = self._wait_or_turn()
             if isinstance(turn, Rest):
-                dispatch_account(*self._ids)
+                dispatch_paper(*self._ids)
                 return turn
             turn()
         return Rest(0)

@@ -11,7 +11,7 @@ from agents.runtime.replay_clock import ReplayTurns
 from agents.runtime.warm import warm_agent
 from agents.sandbox.session import AgentBar
 from brokers.models import BrokerAccount
-from risk.dispatch import dispatch_account
+from risk.dispatch import dispatch_paper
 from risk.models import Decision, Notice
 from risk.replay import play_next_bar, play_quiet_bars, quiet_bars_due
 
@@ -74,7 +74,7 @@ class ReplayTick(ReplayTurns):
 
     def _send(self, decision: Decision | None) -> None:
         if decision and decision.order:
-            dispatch_account(*self._ids)
+            dispatch_paper(*self._ids)
 
 
 def _footing(account: BrokerAccount) -> object:

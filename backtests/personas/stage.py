@@ -18,6 +18,7 @@ from brokers.core.terms import Terms
 from market.core.series import Series
 from market.core.times import to_datetime
 from risk.core.gate import Ruling, Verdict
+from risk.decisions import reason_in_words
 
 
 class Stage:
@@ -86,8 +87,7 @@ class Stage:
             self.simulator.submit(self.time, symbol, intent)
         elif plan.idle in IGNORED:
             self.simulator.ignored[plan.idle] += 1
-        reason = "" if plan.idle == "hold" else IGNORED.get(plan.idle, ruling.reason)
-        return Ruling(ruling.verdict, reason), plan.quantity or None
+        return Ruling(ruling.verdict, reason_in_words(ruling)), plan.quantity or None
 
     def _obstacle(self, symbol: str) -> str:
         """These arise only where the symbols' calendars differ."""

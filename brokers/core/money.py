@@ -15,3 +15,7 @@ def floor_to_step(quantity: Decimal, step: Decimal | None) -> Decimal:
     if step is None:
         return quantity
     return (quantity / step).to_integral_value(rounding="ROUND_FLOOR") * step
+
+
+def nearest_tick(price: Decimal | None, tick: Decimal) -> Decimal | None:
+    return None if price is None else max(ONE, (price / tick).to_integral_value()) * tick

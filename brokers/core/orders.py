@@ -1,9 +1,11 @@
 """An order's states, and what passes between us and any broker."""
 
+from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from brokers.core.money import ONE, ZERO
 from brokers.core.terms import Terms
 
 
@@ -21,8 +23,11 @@ class Status(StrEnum):
 
 
 KINDS = ("market", "limit", "stop")
+# The kind of the order that holds a position's stop and target at a real broker.
+PROTECT = "protect"
 UNSENT = (Status.WAITING, Status.QUEUED)
-OPEN = (*UNSENT, Status.SENDING, Status.UNKNOWN, Status.WORKING)
+SENT = (Status.SENDING, Status.UNKNOWN, Status.WORKING)
+OPEN = (*UNSENT, *SENT)
 _AT_THE_BROKER = {Status.WORKING, Status.FILLED, Status.CANCELLED, Status.REJECTED}
 
 # Nothing leads back to QUEUED or SENDING, so no order can be sent twice.
@@ -59,11 +64,21 @@ class OrderRequest(NamedTuple):
     take_profit: Decimal | None = None
     # On the simulator: fill at the latest close, if that is current, and not at the next open.
     at_once: bool = False
+    quoted: Decimal | None = None
+    sent_at: datetime | None = None
+    reference: str = ""
+    # To a real broker: the entry's levels go with it, and not only after it has filled.
+    takes_levels: bool = False
 
 
-class OrderReport(NamedTuple):
+class Report(NamedTuple):
+    """`status` is working, filled, cancelled or rejected. The last two may have `filled` some."""
+
     status: Status
+    filled: Decimal = ZERO
     cause: str = ""
+    # Whatever the adapter needs to find the order again.
+    reference: str = ""
 
 
 class Execution(NamedTuple):
@@ -79,7 +94,8 @@ class Execution(NamedTuple):
     fee: Decimal
     time: int
     level: str = ""
+    rate: Decimal = ONE
 
 
-def side_of(action: str) -> str:
+def side_of(action: str) -> Literal["buy", "sell"]:
     return "buy" if action in ("buy", "cover") else "sell"

@@ -4,10 +4,22 @@ from django.db import models
 from django.utils import timezone
 
 from accounts.models import Record, TenantModel
+from brokers.core.instruments import Abilities
+from brokers.core.money import ONE
 from brokers.core.terms import Terms
 from brokers.fields import Exact
-from market.feeds.sources import SOURCES
+from brokers.models.links import Link
+from brokers.venues.messages import Offer
+from market.feeds.sources import source_of
 from market.models import Dataset
+
+
+class Health(models.TextChoices):
+    CONNECTING = "connecting"
+    CONNECTED = "connected"
+    UNREACHABLE = "unreachable"
+    REVOKED = "revoked"
+    UNLINKED = "unlinked"
 
 
 class BrokerAccount(Record):
@@ -19,7 +31,7 @@ class BrokerAccount(Record):
     last_execution = models.CharField(max_length=100, blank=True)
 
     # Its prices are a feed's current ones, or else a replay of a dataset.
-    feed = models.CharField(max_length=20, blank=True)
+    feed = models.CharField(max_length=60, blank=True)
     currency = models.CharField(max_length=10, blank=True)
     replay = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
     bars_per_second = models.FloatField(default=0)
@@ -27,8 +39,33 @@ class BrokerAccount(Record):
     played_to = models.DateTimeField(default=timezone.now)
     next_bar_at = models.DateTimeField(null=True)
 
+    # The rest is of an account at a real broker, which is also its feed.
+    link = models.ForeignKey(Link, models.PROTECT, null=True, related_name="accounts")
+    external_id = models.CharField(max_length=100, blank=True)
+    market = models.CharField(max_length=10, blank=True)
+    is_live = models.BooleanField(default=False)
+    live_confirmed = models.BooleanField(default=False)
+    health = models.CharField(max_length=12, choices=Health, blank=True)
+    trouble = models.TextField(blank=True)
+    # When the last whole reconciliation began, and when the next is due.
+    synced_at = models.DateTimeField(null=True)
+    sync_due_at = models.DateTimeField(null=True)
+    # As the broker last gave them.
+    broker_balance = Exact(default=0)
+    broker_equity = Exact(default=0)
+    broker_available = Exact(default=0)
+    stated_abilities = models.JSONField(null=True)
+
     class Meta:
         verbose_name = "account"
+        constraints = [
+            # Across workspaces, or each would take the other's orders for manual trades.
+            models.UniqueConstraint(
+                *("broker", "external_id", "is_live"),
+                name="linked_once",
+                condition=models.Q(link__isnull=False),
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -39,8 +76,23 @@ class BrokerAccount(Record):
         return timezone.now().replace(second=0, microsecond=0) if self.feed else self.played_to
 
     @property
+    def is_paper(self) -> bool:
+        """On our own simulator. A broker's demo account is not."""
+        return self.broker == "paper"
+
+    @property
+    def offer(self) -> Offer:
+        return Offer(self.external_id, self.name, self.currency, self.is_live, self.market)
+
+    @property
+    def abilities(self) -> Abilities:
+        """Of a linked account that has been reconciled."""
+        assert self.stated_abilities is not None
+        return Abilities.from_json(self.stated_abilities)
+
+    @property
     def feed_label(self) -> str:
-        return SOURCES[self.feed].label if self.feed else ""
+        return source_of(self.feed).label if self.feed else ""
 
 
 class Quote(TenantModel):
@@ -69,6 +121,8 @@ class Book(Record):
     symbols = models.JSONField(default=list)
     # A closed book's cash has gone back to the account.
     closed = models.BooleanField(default=False)
+    # It holds what was traded at the broker by hand. It has no agent, and no capital.
+    is_external = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint("agent_id", "account", name="one_book")]
@@ -89,6 +143,8 @@ class Position(Record):
     entry_reason = models.TextField(blank=True)
     stop_loss = Exact(null=True)
     take_profit = Exact(null=True)
+    entry_rate = Exact(default=ONE)
+    rate = Exact(default=ONE)
 
     class Meta:
         constraints = [models.UniqueConstraint("book", "symbol", name="one_position")]
@@ -96,6 +152,10 @@ class Position(Record):
     @property
     def side(self) -> str:
         return "long" if self.direction > 0 else "short"
+
+    @property
+    def exit_action(self) -> str:
+        return "sell" if self.direction > 0 else "cover"
 
 
 class ClosedTrade(TenantModel):

@@ -1,8 +1,10 @@
+from decimal import Decimal
+
 from django.db import models
 
 from accounts.models import Record, TenantModel
-from brokers.core.intents import ENTRIES
-from brokers.core.orders import OPEN, OrderRequest, Status, side_of
+from brokers.core.intents import ENTRIES, EXITS
+from brokers.core.orders import OPEN, PROTECT, OrderRequest, Status, side_of
 from brokers.fields import Exact
 from brokers.models.books import Book, BrokerAccount
 
@@ -14,12 +16,14 @@ class Origin(models.TextChoices):
     PERSON = "person"
     # Flattening, liquidation, and stops and targets that the broker filled.
     SYSTEM = "system"
+    # Traded at the broker by hand, or by another program.
+    EXTERNAL = "external"
 
 
 class Order(Record):
     account = models.ForeignKey(BrokerAccount, models.PROTECT, related_name="orders")
     book = models.ForeignKey(Book, models.PROTECT, related_name="orders")
-    client_id = models.CharField(max_length=64)
+    client_id = models.CharField(max_length=120)
     origin = models.CharField(max_length=10, choices=Origin)
     symbol = models.CharField(max_length=40)
     action = models.CharField(max_length=5)
@@ -34,6 +38,7 @@ class Order(Record):
     stop_loss = Exact(null=True)
     take_profit = Exact(null=True)
     at_once = models.BooleanField(default=False)
+    takes_levels = models.BooleanField(default=False)
     reason = models.TextField(blank=True)
     # The price at which the gate judged it.
     quoted = Exact(null=True)
@@ -43,6 +48,14 @@ class Order(Record):
     status = models.CharField(max_length=10, choices=[(each.value, each.value) for each in Status])
     cause = models.TextField(blank=True)
     cancel_requested = models.BooleanField(default=False)
+    # The intent that takes its place once it has been cancelled.
+    replacement = models.JSONField(null=True)
+    sent_at = models.DateTimeField(null=True)
+    # What has been booked of it, and a real broker's own handle on it.
+    filled = Exact(default=0)
+    # The broker says that more has filled than its history shows yet.
+    awaits_fills = models.BooleanField(default=False)
+    reference = models.TextField(blank=True)
     changed_at = models.DateTimeField(auto_now=True)
 
     class Meta:
@@ -65,6 +78,19 @@ class Order(Record):
     def is_entry(self) -> bool:
         return self.action in ENTRIES
 
+    @property
+    def is_exit(self) -> bool:
+        return self.action in EXITS and self.kind != PROTECT
+
+    @property
+    def can_be_amended(self) -> bool:
+        rests = self.is_entry and self.kind != "market" and self.status == Status.WORKING
+        return rests and not self.filled and not self.cancel_requested
+
+    @property
+    def left(self) -> Decimal:
+        return Decimal(self.quantity - self.filled)
+
     def as_request(self) -> OrderRequest:
         return OrderRequest(
             self.client_id,
@@ -79,13 +105,17 @@ class Order(Record):
             self.stop_loss,
             self.take_profit,
             self.at_once,
+            self.quoted,
+            self.sent_at,
+            self.reference,
+            self.takes_levels,
         )
 
 
 class Fill(TenantModel):
     account = models.ForeignKey(BrokerAccount, models.PROTECT, related_name="fills")
     order = models.ForeignKey(Order, models.PROTECT, related_name="fills")
-    execution_id = models.CharField(max_length=100)
+    execution_id = models.CharField(max_length=110)
     quantity = Exact()
     price = Exact()
     fee = Exact()

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from brokers.core.instruments import Abilities
 from brokers.core.money import ONE, ZERO
-from brokers.core.orders import Status
+from brokers.core.orders import Report as Report
 
 # Added to a bracketed entry's client id, it names the stop and target that came with it.
 LEGS = "-x"
@@ -53,16 +53,6 @@ class Ticket(NamedTuple):
     stop_loss: Decimal | None = None
     take_profit: Decimal | None = None
     # The latest that a report gave. Legs start with their entry's.
-    reference: str = ""
-
-
-class Report(NamedTuple):
-    """`status` is working, filled, cancelled or rejected. The last two may have `filled` some."""
-
-    status: Status
-    filled: Decimal = ZERO
-    cause: str = ""
-    # Whatever the adapter needs to find the order again.
     reference: str = ""
 
 

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 MINUTE = timedelta(minutes=1)
 DAY = timedelta(days=1)
@@ -79,6 +80,25 @@ class ExchangeCalendar(Calendar):
     def _find(self, moment: datetime) -> tuple[list[Session], int]:
         sessions = _sessions(self._name, max(moment.year, datetime.now(UTC).year) + 1)
         return sessions, bisect_right(sessions, moment, key=lambda session: session.closes)
+
+
+class WeeklyCalendar(Calendar):
+    """`hours` are seconds from Sunday 00:00 in the zone. It knows of no holidays."""
+
+    def __init__(self, hours: tuple[tuple[int, int], ...], zone: str) -> None:
+        self._hours, self._zone = sorted(hours), ZoneInfo(zone)
+
+    def session(self, moment: datetime) -> Session:
+        today = moment.astimezone(self._zone).replace(hour=0, minute=0, second=0, microsecond=0)
+        sunday = today - today.isoweekday() % 7 * DAY
+        sessions: list[Session] = []
+        for week in (sunday - 7 * DAY, sunday, sunday + 7 * DAY):
+            for span in self._hours:
+                opens, closes = ((week + timedelta(seconds=s)).astimezone(UTC) for s in span)
+                if sessions and sessions[-1].closes >= opens:
+                    opens = sessions.pop().opens
+                sessions.append(Session(opens, closes))
+        return next(each for each in sessions if each.closes > moment)
 
 
 @lru_cache(maxsize=4)

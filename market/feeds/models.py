@@ -1,11 +1,17 @@
-"""Public prices belong to no workspace. One fetch serves every agent that follows a symbol."""
+"""Public prices belong to no workspace. One fetch serves every agent that follows a symbol.
+
+A linked account's prices are its workspace's alone, by row-level security.
+"""
 
 from django.db import models
 from django.utils import timezone
 
+from accounts.models import Workspace
+
 
 class Stream(models.Model):
-    source = models.CharField(max_length=20)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, null=True, related_name="+")
+    source = models.CharField(max_length=60)
     symbol = models.CharField(max_length=40)
     interval = models.CharField(max_length=5)
     # The stored bars are all that the source had between these two times.

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
@@ -42,6 +42,10 @@ class Source(ABC):
     calendar: Calendar
     intervals: Sequence[str]
     currencies: Sequence[str]
+
+    def calendar_of(self, symbol: str) -> Calendar:
+        """When it can be traded, which may be narrower than when bars can close."""
+        return self.calendar
 
     @abstractmethod
     def fetch(self, symbol: str, interval: str, start: datetime, end: datetime) -> Series:
@@ -92,7 +96,7 @@ class Exchange(Source):
         except ccxt.BaseError as error:
             raise FeedError(f"{self.name} gave no prices ({type(error).__name__})") from None
         table = np.array(rows, float).reshape(-1, 6)
-        return _usable(symbol, table[:, 0].astype(np.int64) * 1_000, table[:, 1:])
+        return usable_series(symbol, table[:, 0].astype(np.int64) * 1_000, table[:, 1:])
 
     def settled_at(self, bar_end: datetime) -> datetime:
         return bar_end + timedelta(seconds=30)
@@ -153,7 +157,7 @@ class Yahoo(Source):
             stop = min(end, start + self._MINUTE_PAGE) if interval == "1m" else end
             pages += self._page(symbol, interval, start, stop)
             start = stop
-        return _usable(symbol, *map(np.concatenate, zip(*pages, strict=True)))
+        return usable_series(symbol, *map(np.concatenate, zip(*pages, strict=True)))
 
     def settled_at(self, bar_end: datetime) -> datetime:
         closes = self.calendar.session(bar_end - timedelta(seconds=1)).closes
@@ -198,7 +202,7 @@ def _yfinance() -> Any:
     return yfinance
 
 
-def _usable(symbol: str, times: Any, table: Any) -> Series:
+def usable_series(symbol: str, times: Any, table: Any) -> Series:
     """In order, with the later of two rows for one time, and without rows that lack a price."""
     table = np.column_stack([table[:, :4], np.nan_to_num(table[:, 4], posinf=0, neginf=0)])
     prices = table[:, :4]
@@ -213,3 +217,9 @@ SOURCES: dict[str, Source] = {
     "kraken": Exchange("kraken", "Kraken", "USD", "USDT", "USDC", "EUR"),
     "yahoo": Yahoo(),
 }
+# Those of linked accounts, by the first part of a name such as "broker:account".
+linked_sources: dict[str, Callable[[str], Source]] = {}
+
+
+def source_of(name: str) -> Source:
+    return SOURCES.get(name) or linked_sources[name.partition(":")[0]](name)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from market.feeds.calendars import MINUTE
 from market.feeds.condition import condition
 from market.feeds.models import Stream, StreamBar
-from market.feeds.sources import SOURCES
+from market.feeds.sources import source_of
 
 
 class SymbolStatus(NamedTuple):
@@ -29,7 +29,8 @@ def statuses(wanted: Collection[tuple[str, str]]) -> dict[tuple[str, str], Symbo
     latest = StreamBar.objects.filter(stream__in=minutes, end=F("stream__closed_through"))
     prices, now, found = dict(latest.values_list("stream_id", "close")), timezone.now(), {}
     for stream in minutes:
-        calendar, through = SOURCES[stream.source].calendar, stream.closed_through
+        calendar = source_of(stream.source).calendar_of(stream.symbol)
+        through = stream.closed_through
         opens = calendar.session(now).opens
         is_new = stream.answered < stream.asked and not stream.error
         state = condition(calendar, through and through - MINUTE, now)

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timedelta
+from uuid import UUID
 
 import numpy as np
 from django.db import connection, transaction
@@ -10,11 +12,12 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
+from accounts.tenancy import workspace_scope
 from market.core.series import PRICE_COLUMNS, Series
 from market.core.times import from_datetime, to_datetime
 from market.feeds.calendars import INTERVALS
 from market.feeds.models import Stream, StreamBar
-from market.feeds.sources import SOURCES, FeedError, Source, Throttled, UnknownSymbol
+from market.feeds.sources import FeedError, Source, Throttled, UnknownSymbol, source_of
 
 logger = logging.getLogger(__name__)
 
@@ -35,12 +38,21 @@ _MINUTES_AFTER = """
 """
 
 
-def follow(source: str, wanted: Iterable[tuple[str, str, int]]) -> dict[tuple[str, str], int]:
+def scope_of(workspace_id: UUID | None) -> AbstractContextManager[None]:
+    """In which a stream of this workspace, or a public one, can be seen."""
+    return workspace_scope(workspace_id) if workspace_id else nullcontext()
+
+
+def follow(
+    source: str, wanted: Iterable[tuple[str, str, int]], workspace_id: UUID | None = None
+) -> dict[tuple[str, str], int]:
     """For each symbol, interval and number of past bars, the id of a stream that will have them."""
     ids = {}
     # In one order everywhere, because each row stays locked until the caller commits.
     for symbol, interval, history in sorted(wanted):
-        stream, _ = Stream.objects.get_or_create(source=source, symbol=symbol, interval=interval)
+        stream, _ = Stream.objects.get_or_create(
+            workspace_id=workspace_id, source=source, symbol=symbol, interval=interval
+        )
         Stream.objects.filter(pk=stream.pk).update(
             asked=F("asked") + 1, history_bars=Greatest("history_bars", history)
         )
@@ -84,29 +96,33 @@ def due_streams() -> QuerySet[Stream]:
     return Stream.objects.filter(due, busy_until__lte=now)
 
 
-def set_aside(stream_ids: Collection[int]) -> None:
-    """Nobody follows these, so they need not be looked at every second."""
-    Stream.objects.filter(pk__in=stream_ids).update(due_at=timezone.now() + _AFTER_THROTTLING)
+def set_aside(stream_id: int, workspace_id: UUID | None) -> None:
+    """Nobody follows it, so it need not be looked at every second."""
+    with scope_of(workspace_id):
+        Stream.objects.filter(pk=stream_id).update(due_at=timezone.now() + _AFTER_THROTTLING)
 
 
-def poll(stream_id: int) -> Stream | None:
+def poll(stream_id: int, workspace_id: UUID | None = None) -> Stream | None:
     """Gives the stream, unless it was not due. Call it outside any transaction."""
-    now = timezone.now()
-    if not due_streams().filter(pk=stream_id).update(busy_until=now + _LONGEST_POLL):
-        return None
-    stream = Stream.objects.get(pk=stream_id)
+    now, own = timezone.now(), Stream.objects.filter(pk=stream_id)
+    with scope_of(workspace_id):
+        if not due_streams().filter(pk=stream_id).update(busy_until=now + _LONGEST_POLL):
+            return None
+        stream = own.get()
     try:
-        _fetch_and_store(stream, SOURCES[stream.source], now)
+        _fetch_and_store(stream, source_of(stream.source), now)
     except FeedError as error:
         logger.warning("No %s bars of %s: %s", stream.interval, stream.symbol, error)
-        Stream.objects.filter(pk=stream_id).update(
-            error=str(error),
-            is_unknown=isinstance(error, UnknownSymbol),
-            due_at=now + (_AFTER_THROTTLING if isinstance(error, Throttled) else _AFTER_AN_ERROR),
-            busy_until=now,
-        )
-    stream.refresh_from_db()
-    return stream
+        pause = _AFTER_THROTTLING if isinstance(error, Throttled) else _AFTER_AN_ERROR
+        with scope_of(workspace_id):
+            own.update(
+                error=str(error),
+                is_unknown=isinstance(error, UnknownSymbol),
+                due_at=now + pause,
+                busy_until=now,
+            )
+    with scope_of(workspace_id):
+        return own.get()
 
 
 def _fetch_and_store(stream: Stream, source: Source, now: datetime) -> None:
@@ -120,7 +136,7 @@ def _fetch_and_store(stream: Stream, source: Source, now: datetime) -> None:
     bars = list(_closed(stream, source, source.fetch(stream.symbol, interval, start, now), now))
     latest = max(filter(None, [through, *(bar.end for bar in bars[-1:])]), default=None)
     news = {"closed_through": Greatest("closed_through", latest), "received_at": timezone.now()}
-    with transaction.atomic():
+    with scope_of(stream.workspace_id), transaction.atomic():
         StreamBar.objects.bulk_create(bars, ignore_conflicts=True, batch_size=2_000)
         stream.bars.filter(end__lt=oldest_kept).delete()
         Stream.objects.filter(pk=stream.pk).update(

@@ -42,7 +42,8 @@ class Case(NamedTuple):
     """All that a ruling depends on, so that the ledger can replay it.
 
     `autonomy` is the agent's, or `approved`, `person` or `system`. `idle` says why there is no
-    order to send, and `unknown` what could not be found out.
+    order to send, `unknown` what could not be found out, and `cannot` why the broker could not
+    take it.
     """
 
     symbol: str
@@ -58,6 +59,8 @@ class Case(NamedTuple):
     consented: bool = False
     unknown: str = ""
     lot_size: Decimal = ONE
+    cannot: str = ""
+    live: bool = False
 
     def to_json(self) -> dict[str, Any]:
         checks = [
@@ -93,15 +96,18 @@ def judge(case: Case) -> Ruling:
 
 
 def _on_risk(case: Case) -> Ruling:
+    if case.cannot:
+        return Ruling(Verdict.REFUSED, case.cannot)
     if not case.adds_risk:
         return Ruling(Verdict.CLEARED)
     if case.autonomy == "system":
         return Ruling(Verdict.REFUSED, "reduce_only: a system order may not add risk")
-    if case.autonomy == "full_auto":
-        if not case.consented:
-            return Ruling(Verdict.REFUSED, "consent: accept the current risk disclaimer")
-        if missing := missing_limits(*(check.envelope for check in case.checks)):
-            return Ruling(Verdict.REFUSED, f"envelope: full auto needs {', '.join(missing)}")
+    if case.autonomy == "full_auto" and not case.consented:
+        return Ruling(Verdict.REFUSED, "consent: accept the current risk disclaimer")
+    needs_envelope = case.live or case.autonomy == "full_auto"
+    if needs_envelope and (missing := missing_limits(*(each.envelope for each in case.checks))):
+        needy = "real money" if case.live else "full auto"
+        return Ruling(Verdict.REFUSED, f"envelope: {needy} needs {', '.join(missing)}")
     if case.breaker:
         return Ruling(Verdict.HALTED, case.breaker)
     if case.unknown:

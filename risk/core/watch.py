@@ -57,11 +57,13 @@ class Watch:
         if self.peak > 0:
             self.max_drawdown = max(self.max_drawdown, float(1 - equity / self.peak))
 
-    def note_trade(self, pnl: Decimal) -> None:
-        self.trades += 1
-        self.consecutive_losses = self.consecutive_losses + 1 if pnl < 0 else 0
+    def note_trade(self, pnl: Decimal, *, continued: bool = False) -> None:
+        """An exit that fills in parts is one trade: its later parts are `continued`."""
+        if not continued:
+            self.trades += 1
+            self.wins += pnl > 0
+            self.consecutive_losses = self.consecutive_losses + 1 if pnl < 0 else 0
         if pnl > 0:
-            self.wins += 1
             self.won += pnl
         else:
             self.lost -= pnl

@@ -15,7 +15,8 @@ def test_every_model_is_protected_or_listed_as_global(database):
         table
         for (table,) in database.execute(
             "SELECT relname FROM pg_class JOIN pg_policy ON polrelid = pg_class.oid "
-            "WHERE relrowsecurity AND polname = 'own_workspace'"
+            "WHERE relrowsecurity AND polname = 'own_workspace' "
+            "AND relname <> 'market_stream'"  # Public or private by the row: see test_linking.
         )
     }
     models = apps.get_models(include_auto_created=True)

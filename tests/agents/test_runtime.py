@@ -80,7 +80,7 @@ def test_a_ruined_short_is_liquidated_as_in_a_backtest(owner):
         "risk.replay.reconcile",
         "agents.runtime.warm.WarmAgent.feed",
         "agents.runtime.recording.propose",
-        "risk.dispatch._claim",
+        "risk.dispatch.claim",
         "brokers.paper.PaperBroker.submit",
         "risk.dispatch.take_report",
         "agents.runtime.lease.Lease.release",

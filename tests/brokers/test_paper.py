@@ -20,9 +20,11 @@ def broker(owner):
 
 
 def place(broker, action, kind, price, **levels):
-    broker.submit(
-        OrderRequest("a", "book", "X", action, TERMS, D(1), D(1_000), kind, D(price), **levels)
+    request = OrderRequest(
+        "a", "book", "X", action, TERMS, D(1), D(1_000), kind, D(price), **levels
     )
+    broker.submit(request)
+    return request
 
 
 def prices(broker, *bars):
@@ -62,6 +64,9 @@ def test_after_an_entry_inside_a_bar_its_low_still_counts(broker):
 
 
 def test_a_cancelled_order_never_fills(broker):
-    place(broker, "buy", "limit", 96)
-    broker.cancel("a")
-    assert (prices(broker, (90, 90, 90, 90)), broker.look_up("a").status) == ([], "cancelled")
+    request = place(broker, "buy", "limit", 96)
+    broker.cancel(request)
+    assert (prices(broker, (90, 90, 90, 90)), broker.look_up([request])["a"].status) == (
+        [],
+        "cancelled",
+    )

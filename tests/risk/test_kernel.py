@@ -9,7 +9,7 @@ from accounts.models import AuditEntry, User
 from brokers.core.intents import Intent
 from risk import consent, halts, tasks
 from risk.admission import propose
-from risk.dispatch import dispatch_account
+from risk.dispatch import dispatch_paper
 from risk.models import Decision, Notice
 from tests.prices import bars
 from tests.trading import WIDE, Trader, open_account
@@ -177,7 +177,7 @@ def test_a_kill_voids_what_is_queued_or_pending(owner):
     queued, waiting = Trader(owner).start(1), Trader(owner, "buy", autonomy="approval").start(1)
     propose(queued.book, "X", Intent("buy"))
     assert owner.post("/api/workspace/kill").status_code == 204
-    dispatch_account(owner.workspace_id, queued.book.account_id)
+    dispatch_paper(owner.workspace_id, queued.book.account_id)
 
     assert queued.list("orders", "status") == ["voided"]
     assert queued.list("decisions", "verdict") == waiting.list("decisions", "verdict") == ["voided"]

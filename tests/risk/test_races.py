@@ -11,7 +11,7 @@ from brokers.core.intents import Intent
 from brokers.models import Order
 from risk.admission import propose
 from risk.approvals import approve
-from risk.dispatch import dispatch_account
+from risk.dispatch import dispatch_paper
 from risk.models import LedgerEntry
 from tests.prices import random_walk
 from tests.races import at_once
@@ -41,7 +41,7 @@ def test_a_double_approval_sends_one_order(owner):
 def test_two_dispatchers_send_one_order(owner):
     trader = Trader(owner).start(1)
     propose(trader.book, "X", Intent("buy"))
-    send = partial(dispatch_account, owner.workspace_id, trader.book.account_id)
+    send = partial(dispatch_paper, owner.workspace_id, trader.book.account_id)
     assert at_once(send, send, send) == [None] * 3
     assert len(trader.play().list("fills")) == 1
 
@@ -85,7 +85,7 @@ def test_no_sequence_of_events_admits_an_order_that_breaches_its_envelope(owner,
         if roll < 0.45:
             action = chance.choice(["buy", "short", "buy", "sell", "cover"])
             propose(trader.book, "X", Intent(action, Decimal(chance.randint(5, 35))))
-            dispatch_account(owner.workspace_id, trader.book.account_id)
+            dispatch_paper(owner.workspace_id, trader.book.account_id)
         elif roll < 0.65:
             waiting = [
                 seq for seq, v in trader.list("decisions", "seq", "verdict") if v == "pending"

@@ -1,0 +1,34 @@
+"""Work that a task hands to threads, so that what is slow holds up nothing else in its queue."""
+
+import logging
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+
+from django.db import connection
+
+logger = logging.getLogger(__name__)
+
+
+class Threads:
+    def __init__(self, count: int, name: str) -> None:
+        self._pool, self._name = ThreadPoolExecutor(count, name), name
+        self._waiting: set[Hashable] = set()
+        self._lock = threading.Lock()
+
+    def submit(self, work: Callable[..., object], *ids: Hashable) -> None:
+        """Unless the same is already waiting for a thread. A sweep repeats what fails."""
+        with self._lock:
+            if (work, ids) in self._waiting:
+                return
+            self._waiting.add((work, ids))
+        self._pool.submit(self._run, work, ids)
+
+    def _run(self, work: Callable[..., object], ids: tuple[Hashable, ...]) -> None:
+        with self._lock:
+            self._waiting.remove((work, ids))
+        try:
+            work(*ids)
+        except Exception:
+            logger.exception("The %s of %s failed, and will be tried again", self._name, ids)
+            connection.close()

@@ -1,0 +1,1 @@
+"""Accounts at real brokers: their grants, their connections and their prices."""

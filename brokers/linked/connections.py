@@ -1,0 +1,40 @@
+"""This process's connections to linked accounts. Only the orders worker has any."""
+
+import os
+import threading
+from functools import partial
+from uuid import UUID
+
+from accounts.events import enqueue
+from brokers.linked.vault import StoredVault
+from brokers.models import BrokerAccount
+from brokers.venues.errors import Revoked
+from brokers.venues.profiles import profile_of
+from brokers.venues.protocol import Venue
+
+_venues: dict[tuple[int, UUID], tuple[UUID, Venue]] = {}
+_lock = threading.Lock()
+
+
+def venue_of(account: BrokerAccount) -> Venue:
+    if account.link_id is None:
+        raise Revoked("The account was unlinked")
+    key, connector = (os.getpid(), account.id), profile_of(account.broker).connector
+    with _lock:
+        link_id, earlier = _venues.get(key, (None, None))
+        if earlier and link_id == account.link_id:
+            return earlier
+        wake = partial(enqueue, "risk.tend", account.workspace_id, account.id)
+        vault = StoredVault(account.workspace_id, account.link_id)
+        venue = connector.connect(vault, account.offer, wake)
+        _venues[key] = account.link_id, venue
+    if earlier:
+        earlier.close()
+    return venue
+
+
+def disconnect(account_id: UUID) -> None:
+    with _lock:
+        _, venue = _venues.pop((os.getpid(), account_id), (None, None))
+    if venue:
+        venue.close()

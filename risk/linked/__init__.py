@@ -1,0 +1,1 @@
+"""Trading on accounts at real brokers: reconciliation, and the upkeep of stops."""

@@ -1,0 +1,173 @@
+"""Brings a reading of a real broker into our books. Doing it twice changes nothing."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from accounts.events import announce
+from brokers import books
+from brokers.core.instruments import Netting
+from brokers.core.intents import Intent
+from brokers.core.orders import SENT, Report, Status
+from brokers.models import AccountEvent, BrokerAccount, Health, Listing, Order, Origin, Position
+from brokers.venues.messages import LEGS, Deal, Happening
+from risk.admission import propose
+from risk.breakers import mark_books
+from risk.decisions import move_order
+from risk.dispatch import note_reference
+from risk.linked.booking import book_deal, hand_over, open_external_book
+from risk.linked.differences import compare
+from risk.linked.happenings import book_happening
+from risk.linked.marking import follow_prices, note_price
+from risk.linked.protection import note_refusal
+from risk.linked.reading import OVERLAP, Reading
+from risk.settlement import take_report
+
+# One "not found" proves nothing. This long without a trace, while the positions agree, does.
+NEVER_ARRIVED_AFTER = timedelta(minutes=10)
+_MOST_ATTEMPTS = 10
+
+
+class Reconciliation:
+    """Use it under the trading lock."""
+
+    def __init__(self, account: BrokerAccount, reading: Reading) -> None:
+        self._account, self._reading = account, reading
+        self._is_first = account.synced_at is None
+        self._listings = {each.symbol: each for each in account.listings.all()}
+        self._new_symbols = reading.instruments.keys() - self._listings.keys()
+        self._is_wallet = reading.standing.abilities.netting == Netting.WALLET
+
+    def run(self) -> None:
+        account, reading = self._account, self._reading
+        self._note_standing()
+        self._note_instruments()
+        news = self._unseen_history()
+        prices = {each.symbol: each.price for each in reading.standing.holdings}
+        for event in news:
+            if isinstance(event, Deal):
+                book_deal(account, event)
+            else:
+                book_happening(account, event, prices.get(event.symbol))
+        self._note_holdings()
+        compare(account, reading.standing.holdings)
+        self._take_reports()
+        follow_prices(account, reading.instruments)
+        mark_books(account, books.marks_of(account))
+        if news:
+            announce(account.workspace_id, "trading")
+
+    def _note_standing(self) -> None:
+        account, standing = self._account, self._reading.standing
+        if account.health != Health.CONNECTED or account.broker_equity != standing.equity:
+            announce(account.workspace_id, "trading")
+        if self._is_first:
+            account.deposit = standing.equity
+            open_external_book(account)
+        account.broker_balance, account.broker_equity = standing.balance, standing.equity
+        account.broker_available = standing.available
+        account.stated_abilities = standing.abilities.to_json()
+        account.health, account.trouble = Health.CONNECTED, ""
+        account.synced_at = self._reading.began
+        account.save()
+
+    def _note_instruments(self) -> None:
+        account = self._account
+        for symbol, instrument in self._reading.instruments.items():
+            listing = self._listings.get(symbol)
+            if listing is None or listing.instrument != instrument:
+                listing = listing or Listing(
+                    workspace_id=account.workspace_id,
+                    account=account,
+                    symbol=symbol,
+                    first_seen=self._reading.began,
+                )
+                listing.rules = instrument.to_json()
+                listing.save()
+                self._listings[symbol] = listing
+
+    def _is_taken_as_found(self, symbol: str) -> bool:
+        """At the first sight of it. A wallet shows only the symbols that are asked for."""
+        return self._is_first or (self._is_wallet and symbol in self._new_symbols)
+
+    def _unseen_history(self) -> list[Deal | Happening]:
+        account = self._account
+        events = {each.id: each for each in self._reading.history if self._is_in_our_time(each)}
+        seen = {
+            *account.fills.filter(execution_id__in=events).values_list("execution_id", flat=True),
+            *account.events.filter(event_id__in=events).values_list("event_id", flat=True),
+        }
+        unseen = [event for event in events.values() if event.id not in seen]
+        earlier = {"workspace_id": account.workspace_id, "account": account}
+        AccountEvent.objects.bulk_create(
+            AccountEvent(**earlier, event_id=event.id, kind=AccountEvent.EARLIER, time=event.time)
+            for event in unseen
+            if self._is_taken_as_found(event.symbol)
+        )
+        return [event for event in unseen if not self._is_taken_as_found(event.symbol)]
+
+    def _is_in_our_time(self, event: Deal | Happening) -> bool:
+        listing = self._listings.get(event.symbol) if self._is_wallet else None
+        return event.time >= (listing.first_seen if listing else self._account.created_at) - OVERLAP
+
+    def _note_holdings(self) -> None:
+        account, reading = self._account, self._reading
+        rates = {each.symbol: each.rate for each in reading.standing.holdings}
+        for symbol, quantity, price, rate, *_ in reading.standing.holdings:
+            note_price(account, symbol, price)
+            if quantity and self._is_taken_as_found(symbol):
+                found = Deal("found", reading.began, symbol, "buy", abs(quantity), price, rate=rate)
+                hand_over(account, found if quantity > 0 else found._replace(side="sell"), "found")
+        for held in Position.objects.filter(book__account=account, symbol__in=rates):
+            if held.rate != rates[held.symbol]:
+                held.rate = rates[held.symbol]
+                held.save(update_fields=["rate"])
+
+    def _take_reports(self) -> None:
+        asked = self._account.orders.filter(client_id__in=self._reading.asked, status__in=SENT)
+        for order in asked.select_related("book").order_by("created_at"):
+            if report := self._reading.reports.get(order.client_id):
+                self._take(order, report)
+            elif order.filled >= order.quantity:
+                take_report(order, Report(Status.FILLED))
+            elif order.status == Status.UNKNOWN and self._never_arrived(order):
+                end_untaken(order, "The broker has had no trace of it for ten minutes")
+
+    def _take(self, order: Order, report: Report) -> None:
+        note_reference(order, report)
+        awaits_fills = report.filled > order.filled
+        if awaits_fills != order.awaits_fills:
+            order.awaits_fills = awaits_fills
+            order.save(update_fields=["awaits_fills"])
+        take_report(order, Report(Status.WORKING) if awaits_fills else report)
+        follow_ending(order)
+
+    def _never_arrived(self, order: Order) -> bool:
+        assert order.sent_at is not None
+        agree = not self._account.differences.filter(symbol=order.symbol).exists()
+        is_old = timezone.now() - order.sent_at >= NEVER_ARRIVED_AFTER
+        return is_old and agree and not order.filled
+
+
+def follow_ending(order: Order) -> None:
+    """What an order's rejection or cancellation means for the position's stop."""
+    if order.status not in (Status.REJECTED, Status.CANCELLED):
+        return
+    if order.takes_levels and not order.filled:
+        for legs in order.account.orders.filter(client_id=order.client_id + LEGS):
+            move_order(legs, Status.CANCELLED, "Its entry did not fill")
+    if order.status == Status.REJECTED:
+        note_refusal(order)
+
+
+def end_untaken(order: Order, cause: str) -> None:
+    """The broker never had it. An exit is still wanted, so the gate is asked for another."""
+    recent = order.book.orders.filter(symbol=order.symbol, time__gt=timezone.now() - OVERLAP)
+    attempts = recent.filter(action=order.action, status=Status.CANCELLED, cause=cause).count()
+    if order.is_exit and not order.cancel_requested and attempts < _MOST_ATTEMPTS:
+        move_order(order, Status.CANCELLED, cause)
+        again = Intent(order.action, order.quantity, exit_reason=order.reason, reason=cause)
+        propose(order.book, order.symbol, again, Origin(order.origin))
+    else:
+        take_report(order, Report(Status.CANCELLED, cause=cause))
+        follow_ending(order)

@@ -1,0 +1,113 @@
+"""One worker at a time tends a linked account: it reconciles, acts, and looks again."""
+
+import logging
+import traceback
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import Error as DatabaseError
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.events import announce
+from accounts.locks import account_turn, trading_lock
+from brokers.core.orders import OPEN, SENT, Status
+from brokers.linked.broker import LinkedBroker
+from brokers.linked.connections import disconnect
+from brokers.models import BrokerAccount, Health, Position
+from brokers.venues.errors import Revoked, Throttled, VenueError
+from risk import ledger
+from risk.decisions import move_order
+from risk.dispatch import UNSETTLED, expire_unsent_entries
+from risk.linked.protection import keep_up
+from risk.linked.reading import read_account
+from risk.linked.reconciliation import Reconciliation
+from risk.linked.sending import send_cancellations, send_orders
+
+logger = logging.getLogger(__name__)
+
+# An exit takes the most: cancel its stop, send it, protect what is left, and see that resting.
+_MOST_PASSES = 5
+_IN_FLIGHT, _AT_STAKE, _IDLE = (timedelta(seconds=each) for each in (1, 15, 50))
+# An order that has been in doubt for longer is unlikely to be cleared up in the next second.
+_FRESH = timedelta(seconds=30)
+
+
+def tend(workspace_id: UUID, account_id: UUID) -> None:
+    with account_turn(account_id) as is_ours:
+        if is_ours and (account := _begin(workspace_id, account_id)):
+            try:
+                _work(account)
+            except DatabaseError:
+                raise
+            except Exception as error:
+                _note_trouble(account, error)
+
+
+def _begin(workspace_id: UUID, account_id: UUID) -> BrokerAccount | None:
+    with trading_lock(workspace_id):
+        account = BrokerAccount.objects.get(pk=account_id)
+        # We have the turn, so whoever was sending these has died.
+        for order in account.orders.filter(status=Status.SENDING):
+            move_order(order, Status.UNKNOWN, "Its sender stopped")
+        expire_unsent_entries(account)
+    if account.health in (Health.REVOKED, Health.UNLINKED):
+        disconnect(account_id)
+        return None
+    is_resting = account.sync_due_at and account.sync_due_at > timezone.now()
+    return None if account.health == Health.UNREACHABLE and is_resting else account
+
+
+def _work(account: BrokerAccount) -> None:
+    broker, link_id = LinkedBroker(account), account.link_id
+    for _ in range(_MOST_PASSES):
+        reading = read_account(account, broker)
+        with trading_lock(account.workspace_id):
+            account.refresh_from_db()
+            if account.link_id != link_id:
+                return
+            Reconciliation(account, reading).run()
+            keep_up(account, reading.standing.holdings)
+        if not (send_cancellations(account, broker) | send_orders(account, broker)):
+            break
+    with trading_lock(account.workspace_id):
+        same = BrokerAccount.objects.filter(pk=account.pk, link=link_id)
+        same.update(sync_due_at=timezone.now() + _rest(account))
+
+
+def _rest(account: BrokerAccount) -> timedelta:
+    in_flight = (
+        UNSETTLED | Q(status__in=SENT, kind="market") | Q(status__in=SENT, awaits_fills=True)
+    )
+    if account.orders.filter(in_flight, changed_at__gt=timezone.now() - _FRESH).exists():
+        return _IN_FLIGHT
+    at_stake = (
+        account.orders.filter(status__in=OPEN),
+        account.differences.filter(confirmed=False),
+        Position.objects.filter(book__account=account, book__is_external=False),
+    )
+    return _AT_STAKE if any(rows.exists() for rows in at_stake) else _IDLE
+
+
+def _note_trouble(account: BrokerAccount, error: Exception) -> None:
+    now, trouble = timezone.now(), str(error)
+    if not isinstance(error, VenueError):
+        # Without its message, which a library may have filled with a signed address.
+        where = "".join(traceback.format_tb(error.__traceback__))
+        logger.error("%s while tending account %s\n%s", type(error).__name__, account.id, where)
+        trouble = "Tradehelm could not use the broker's answer. The server's log says where"
+    health = Health.REVOKED if isinstance(error, Revoked) else Health.UNREACHABLE
+    # The longer that it has been away, the less often it is asked.
+    pause = min(max((now - (account.synced_at or account.created_at)) / 4, _IN_FLIGHT), _IDLE)
+    if isinstance(error, Throttled):
+        pause = timedelta(seconds=error.seconds)
+    with trading_lock(account.workspace_id):
+        same = BrokerAccount.objects.filter(pk=account.pk, link=account.link_id)
+        if same.exclude(link=None).exclude(health=health).update(health=health):
+            facts = {"account": account.id, "health": health, "cause": trouble}
+            ledger.append(account.workspace_id, "account_health", **facts)
+            announce(account.workspace_id, "trading")
+        due = None if health == Health.REVOKED else now + pause
+        same.exclude(link=None).update(trouble=trouble, sync_due_at=due)
+    if health == Health.REVOKED:
+        disconnect(account.id)
