@@ -93,7 +93,7 @@ def finish_consent(
         raise Conflict("The consent took too long, and has expired. Start again.")
     with _as_refusal():
         secrets = profile.connector.finish(query, redirect_uri(slug), unseal(attempt.pending))
-    return _store(actor, profile, secrets)
+    return store_grant(actor, profile, secrets)
 
 
 @sensitive_variables()
@@ -111,7 +111,7 @@ def link_by_keys(actor: Actor, slug: str, keys: Mapping[str, str], *, live: bool
             raise Invalid(field.name, f"{field.label}: this is not as {profile.name} gave it.")
     with _as_refusal():
         secrets = profile.connector.from_keys(fields, live)
-    return _store(actor, profile, secrets)
+    return store_grant(actor, profile, secrets)
 
 
 def choices_of(link: Link) -> list[Choice]:
@@ -178,7 +178,7 @@ def _as_refusal() -> Iterator[None]:
 
 
 @sensitive_variables()
-def _store(actor: Actor, profile: Profile, secrets: Secrets) -> Link:
+def store_grant(actor: Actor, profile: Profile, secrets: Secrets) -> Link:
     """A new grant can end an older one, so the accounts that it covers move over at once."""
     vault = NewVault(secrets)
     with _as_refusal():
