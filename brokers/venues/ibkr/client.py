@@ -80,6 +80,7 @@ class Client:
 
     def take_turn(self, name: str, seconds: float) -> bool:
         """For a limit that outlasts a process, so the vault has the last turn."""
+        taken = False
 
         def is_due(secrets: Secrets) -> bool:
             return time.time() >= float(secrets.get(name, 0)) + seconds
@@ -89,7 +90,6 @@ class Client:
             taken = True
             return {**secrets, name: str(time.time())}
 
-        taken = False
         if is_due(self._secrets):
             stored = self._vault.read()
             self._adopt(self._vault.renew(stored, take) if is_due(stored) else stored)
