@@ -7,7 +7,8 @@ from typing import Literal
 from brokers.core.money import ZERO
 from brokers.venues.binance.calls import SPOT
 from brokers.venues.binance.client import Client
-from brokers.venues.binance.orders import Memory, Orders, Origin
+from brokers.venues.binance.memory import Memory
+from brokers.venues.binance.orders import Orders, Origin
 from brokers.venues.binance.wire import (
     CURRENCY,
     HOUR,

@@ -1,21 +1,20 @@
 """A ticket is one order at Binance, or for `protect`, one for each level. Each is a leg."""
 
 import re
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from decimal import Decimal
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from brokers.core.money import ZERO
 from brokers.core.orders import Status
 from brokers.venues.binance.calls import Market
 from brokers.venues.binance.client import Client, Duplicate, Refused
+from brokers.venues.binance.memory import Memory
 from brokers.venues.binance.wire import PAGE_ROWS, Row, digits, pair_of
 from brokers.venues.messages import Report, Ticket
 
 Level = Literal["", "stop_loss", "take_profit"]
-Key, Value = TypeVar("Key"), TypeVar("Value")
 
 # A client id has no underscore, so a name can be read back.
 SUFFIXES: dict[Level, str] = {"": "", "stop_loss": "_sl", "take_profit": "_tp"}
@@ -29,7 +28,6 @@ _STATUSES = {
 }
 # Up to this many, asking for orders one by one weighs no more than asking for a page.
 _FEW = 5
-_REMEMBERED = 20_000
 
 
 class Origin(NamedTuple):
@@ -50,23 +48,6 @@ class Origin(NamedTuple):
         return cls(match[1], next(level for level, end in SUFFIXES.items() if end == match[2]))
 
 
-class Memory(Generic[Key, Value]):
-    """Keeps the latest entries."""
-
-    def __init__(self) -> None:
-        self._entries: dict[Key, Value] = {}
-        self._lock = threading.Lock()
-
-    def get(self, key: Key) -> Value | None:
-        return self._entries.get(key)
-
-    def put(self, key: Key, value: Value) -> None:
-        with self._lock:
-            self._entries[key] = value
-            if len(self._entries) > _REMEMBERED:
-                del self._entries[next(iter(self._entries))]
-
-
 def legs_of(ticket: Ticket) -> dict[Origin, Decimal | None]:
     """With the price of each. The stop comes first."""
     if ticket.kind != "protect":
@@ -85,8 +66,8 @@ def terms_of(ticket: Ticket) -> Row:
 
 def report_of(order: Row) -> Report:
     status = _STATUSES[order["status"]]
-    ours_to_explain = status is Status.REJECTED or order["status"].startswith("EXPIRED")
-    cause = f"Binance ended the order as {order['status']}" if ours_to_explain else ""
+    unasked = status is Status.REJECTED or order["status"].startswith("EXPIRED")
+    cause = f"Binance ended the order as {order['status']}" if unasked else ""
     return Report(status, Decimal(order["executedQty"]), cause, str(order["orderId"]))
 
 

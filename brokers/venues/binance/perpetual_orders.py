@@ -17,7 +17,8 @@ from brokers.venues.binance.calls import (
     PLACE_ALGO,
 )
 from brokers.venues.binance.client import Client, Duplicate, Refused
-from brokers.venues.binance.orders import Memory, Orders, Origin, combined, legs_of, terms_of
+from brokers.venues.binance.memory import Memory
+from brokers.venues.binance.orders import Orders, Origin, combined, legs_of, terms_of
 from brokers.venues.binance.wire import (
     DAY,
     MINUTE,
@@ -137,7 +138,7 @@ class PerpetualOrders(Orders):
         if row or not self._is_forgotten(ticket, number):
             return row
         # After 90 days even an open order cannot be looked up, though it is still listed.
-        rows = self._client.rows(resting, symbol=pair)
+        rows: list[Row] = self._client.rows(resting, symbol=pair)
         return next((each for each in rows if each[field] == leg.name), None)
 
     def _read(self, row: Row, leg: Origin) -> Report:
