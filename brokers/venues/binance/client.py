@@ -16,7 +16,7 @@ import httpx2
 
 from brokers.venues.binance.calls import KEY_RIGHTS, PERPETUAL, SPOT, Call
 from brokers.venues.binance.hosts import Host, host_of
-from brokers.venues.binance.wire import reading
+from brokers.venues.binance.wire import Row, reading
 from brokers.venues.errors import Declined, Revoked, VenueError
 from brokers.venues.http import Http
 from brokers.venues.pacing import Pace
@@ -113,10 +113,10 @@ class Client:
             raise VenueError("Binance sent an unexpected reply (not a list)")
         return reply
 
-    def find(self, call: Call, **parameters: Any) -> Any:
+    def find(self, call: Call, **parameters: Any) -> Row | None:
         """None, if Binance knows no such order."""
         with suppress(NotFound):
-            return self.call(call, **parameters)
+            return dict(self.call(call, **parameters))
         return None
 
     def close(self) -> None:

@@ -128,7 +128,6 @@ class PerpetualOrders(Orders):
 
     def _find(self, ticket: Ticket, leg: Origin, number: str) -> Row | None:
         pair = pair_of(ticket.symbol)
-        row: Row | None
         if _is_algo(ticket):
             row = self._client.find(ALGO, clientAlgoId=leg.name)
             resting, field = OPEN_ALGOS, "clientAlgoId"

@@ -97,7 +97,7 @@ class SpotOrders(Orders):
         first, pair = next(iter(legs_of(ticket))), pair_of(ticket.symbol)
         for name in (first.name, first.name + CANCELLED):
             if order := self._client.find(SPOT.order, symbol=pair, origClientOrderId=name):
-                return dict(order)
+                return order
         return None
 
     def _leg(self, ticket: Ticket, order: Row) -> Report:
