@@ -5,7 +5,7 @@ from brokers.core.terms import Terms
 from config.environment import SOURCE_ROOT
 from market.samples import SAMPLES
 
-PAGES = [SOURCE_ROOT / "README.md", *(SOURCE_ROOT / "docs").glob("*.md")]
+PAGES = [SOURCE_ROOT / "README.md", *(SOURCE_ROOT / "docs").rglob("*.md")]
 
 
 def test_the_example_agent_trades():

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents.models import Call, Run
-from agents.runtime import feeds, lease, warm
+from agents.runtime import feeds, lease, placement, warm
 from agents.starters import STARTERS
 from brokers.models import PaperPosition
 from market.core.series import Series
@@ -33,7 +33,7 @@ def calls(owner):
 @pytest.fixture
 def woken(monkeypatch):
     messages = []
-    for module in (feeds, lease):
+    for module in (feeds, lease, placement):
         monkeypatch.setattr(module, "enqueue", lambda task, *ids, **options: messages.append(task))
     return messages
 
