@@ -125,9 +125,10 @@ def test_heartbeats_keep_an_idle_connection(desk, monkeypatch):
 def test_after_an_idle_disconnect_it_logs_in_again_unasked(paced, monkeypatch):
     monkeypatch.setattr(connection, "FIRST_RETRY_SECONDS", 0.005)
     with opened(monkeypatch) as desk:
-        desk.standin.idle_seconds = 0.3
+        desk.standin.before["TraderReq"] = lambda: setattr(
+            desk.standin.clients[0].peer, "idle_seconds", 0.01
+        )
         desk.held()
-        desk.standin.idle_seconds = 30
         assert desk.woken.wait(5)
         desk.woken.clear()
         desk.floor.manual_trade("EURUSD", 1000)

@@ -23,8 +23,8 @@ HERE = Path(__file__).parent
 REQUIREMENTS = HERE / "ctrader-requirements.txt"
 # In Spotware's .proto files, but newer than the package.
 NEWER = {("ErrorRes", "retryAfter"), ("GetTrendbarsRes", "hasMore")}
-# The package has int32 for these and the .proto files int64, which reads both.
-WIDENED = ("grossUnrealizedPnL", "netUnrealizedPnL")
+# The package has int32 for this and the .proto files int64, which reads both.
+WIDENED = "netUnrealizedPnL"
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def test_every_field_is_as_the_official_descriptors_have_it(official):
             enum = SCHEMA.enum_fields.get((name, field.name))
             of = enum or field.type_name.lstrip(".")
             expected = dict(theirs[field.name])
-            if field.name in WIDENED:
+            if field.name == WIDENED:
                 assert expected["type"] == FieldDescriptor.TYPE_INT32
                 expected["type"] = FieldDescriptor.TYPE_INT64
             # Ours have no defaults, which matters only in what we read.

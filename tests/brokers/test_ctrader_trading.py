@@ -7,12 +7,12 @@ import pytest
 
 from brokers.core.instruments import Abilities, Instrument, Netting
 from brokers.venues.ctrader import link
-from brokers.venues.ctrader.schema import make
+from brokers.venues.ctrader.schema import make, name_of, pack
 from brokers.venues.errors import Declined, NoSuchSymbol, Throttled, VenueError
 from brokers.venues.messages import Candle, Holding
 from tests.brokers.standins.base import MemoryVault
 from tests.brokers.standins.ctrader_account import Error, ms
-from tests.brokers.standins.ctrader_desk import BOOK, OTHER_BOOK, opened, ticket
+from tests.brokers.standins.ctrader_desk import BOOK, OTHER_BOOK, eventually, opened, ticket
 
 
 @pytest.fixture
@@ -215,17 +215,22 @@ def test_a_dropped_connection_leaves_the_order_unknown(desk, fault, held):
 
 
 def test_no_reply_and_doubtful_errors_are_unknown(desk, monkeypatch):
+    def pack_and_lose_patience(message, message_id):
+        if name_of(message) == "NewOrderReq":
+            monkeypatch.setattr(link, "TIMEOUT_SECONDS", 0.05)
+        return pack(message, message_id)
+
     desk.send()
     for code in ("CANT_ROUTE_REQUEST", "TIMEOUT_ERROR", "NEVER_HEARD_OF", None):
         if code:
             desk.fail_once("NewOrderReq", Error(code))
         else:
             desk.standin.before["NewOrderReq"] = lambda: True
-            monkeypatch.setattr(link, "TIMEOUT_SECONDS", 0.3)
+            monkeypatch.setattr(link, "pack", pack_and_lose_patience)
         with pytest.raises(VenueError, match=code or "in time") as raised:
             desk.venue.submit(ticket())
         assert not isinstance(raised.value, Declined)
-    assert desk.standin.counts["NewOrderReq"] == 5
+    eventually(lambda: desk.standin.counts["NewOrderReq"] == 5)
 
 
 def test_refusals_give_the_brokers_reason(desk):

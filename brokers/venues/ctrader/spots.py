@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from brokers.venues.ctrader.refusals import ignoring
-from brokers.venues.ctrader.schema import Message, name_of
+from brokers.venues.ctrader.schema import Message, make, name_of
 from brokers.venues.ctrader.session import Session
 from brokers.venues.ctrader.units import PRICE_SCALE
 from brokers.venues.errors import VenueError
@@ -62,5 +62,6 @@ class Spots:
                 self._latest.clear()
             elif name_of(message) == "SpotEvent":
                 # An event has only the sides that moved.
-                self._latest.setdefault(message.symbolId, type(message)()).MergeFrom(message)
+                latest: Message = self._latest.setdefault(message.symbolId, make("SpotEvent"))
+                latest.MergeFrom(message)
                 self._changed.notify_all()

@@ -75,7 +75,6 @@ class CTraderStandIn(StandIn):
         self.identity = Identity(self.floor, self._end_logins)
         self.clients, self.requests = [], []
         self.counts = Counter()
-        self.idle_seconds = 30
         # By a request's name, a function to run once just before it is handled. It may raise an
         # `Error`, or give True to leave the request unanswered.
         self.before = {}
@@ -135,7 +134,7 @@ class CTraderStandIn(StandIn):
             self.counts["connections"] += 1
             self.clients.append(client)
         try:
-            for frame in peer.frames(self.idle_seconds):
+            for frame in peer.frames():
                 with self.floor.lock:
                     if self.floor.unreachable or not peer.is_open:
                         return

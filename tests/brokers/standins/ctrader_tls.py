@@ -61,7 +61,7 @@ def certify(folder, address):
 class Peer:
     def __init__(self, stream):
         self._stream, self._lock = stream, threading.Lock()
-        self.is_open = True
+        self.is_open, self.idle_seconds = True, 30
 
     def write(self, data):
         """In pieces that ignore the frames' edges, the first of them inside a length."""
@@ -75,11 +75,11 @@ class Peer:
         with suppress(OSError):
             socket.socket.shutdown(self._stream, socket.SHUT_RDWR)
 
-    def frames(self, idle_seconds):
+    def frames(self):
         unread, heard_at = b"", time.monotonic()
         with selectors.DefaultSelector() as selector:
             selector.register(self._stream, selectors.EVENT_READ)
-            while self.is_open and selector.select(heard_at + idle_seconds - time.monotonic()):
+            while self.is_open and selector.select(heard_at + self.idle_seconds - time.monotonic()):
                 with self._lock, suppress(ssl.SSLWantReadError):
                     self._stream.setblocking(False)
                     if not (data := self._stream.recv(65536)):
