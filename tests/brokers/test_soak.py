@@ -15,7 +15,7 @@ ORDERS = int(os.environ.get("TRADEHELM_SOAK_ORDERS") or 100)
 MISHAPS = ("manual trade", "revocation", "outage", "kill")
 
 
-@pytest.mark.timeout(3 * ORDERS)
+@pytest.mark.timeout(2 * ORDERS)
 @pytest.mark.parametrize("name", ["paper", *STAND_INS])
 def test_no_order_is_duplicated_no_fill_lost_and_the_books_equal_the_brokers(
     name, owner, clock, monkeypatch
@@ -23,11 +23,13 @@ def test_no_order_is_duplicated_no_fill_lost_and_the_books_equal_the_brokers(
     chance, met = random.Random(name), Counter()
     with desk_at(name, owner, clock, monkeypatch) as desk:
         troubles = ["kill"] if name == "paper" else [*FAULTS, *MISHAPS]
-        while len(desk.client_ids_received()) < ORDERS:
+        while len(desk.client_ids_received()) < ORDERS or len(met) < len(troubles):
             # Each in turn, so that a short run meets them all.
             trouble = troubles[met.total() % len(troubles)] if chance.random() < 0.4 else ""
             desk.pass_time(10)
-            if order_something(desk, chance):
+            decision = order_something(desk, chance)
+            assert decision.order or "sold short" in decision.reason, decision.reason
+            if decision.order:
                 met.update([trouble] if trouble else [])
                 suffer(desk, trouble)
             recover(desk)
@@ -37,7 +39,6 @@ def test_no_order_is_duplicated_no_fill_lost_and_the_books_equal_the_brokers(
                 desk.move_price(chance.uniform(0.93, 1.07))
         recover(desk)
         desk.check_books()
-        assert set(met) == set(troubles)
         assert desk.fills_at_the_broker() > ORDERS / 3
         print(name, len(desk.client_ids_received()), desk.fills_at_the_broker(), dict(met))
 
@@ -46,12 +47,12 @@ def order_something(desk, chance):
     held = desk.held()
     if held:
         action, share = "sell" if held > 0 else "cover", chance.choice([None, None, 0.5])
-        return desk.propose(action, share if abs(held) >= desk.quantity else None).order
+        return desk.propose(action, share if abs(held) >= desk.quantity else None)
     action = chance.choice(["buy", "buy", "short"])
     side = 1 if action == "buy" else -1
     levels = {"stop_loss": 1 - side * 0.05, "take_profit": 1 + side * 0.05}
     kept = chance.choice([[], [], ["stop_loss"], [*levels]])
-    return desk.propose(action, 1, **{name: desk.level(levels[name]) for name in kept}).order
+    return desk.propose(action, 1, **{name: desk.level(levels[name]) for name in kept})
 
 
 def suffer(desk, trouble):
