@@ -8,16 +8,15 @@ from contextlib import contextmanager
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
-from weakref import WeakKeyDictionary
 
 from django.db import connection, transaction
-from django.db.backends.utils import CursorWrapper
+
+from accounts.statements import prepared
 
 WORKSPACE_SETTING = "tradehelm.workspace"
 CROSSING_SETTING = "tradehelm.crossing"
 
 Statement = tuple[str, Sequence[Any]]
-_prepared_on: WeakKeyDictionary[object, dict[str, str]] = WeakKeyDictionary()
 
 
 class Crossing(StrEnum):
@@ -52,7 +51,7 @@ def run_in_workspace(workspace_id: UUID, *statements: Statement) -> list[list[tu
     """
     scope = ("SELECT set_config(%s, %s, true)", [WORKSPACE_SETTING, str(workspace_id)])
     with connection.cursor() as cursor:
-        calls = [(_prepared(cursor, text), values) for text, values in statements]
+        calls = [(prepared(cursor, text), values) for text, values in statements]
         texts, values = zip(scope, *calls, strict=True)
         cursor.execute(";".join(texts), [value for each in values for value in each])
         return [cursor.fetchall() for _ in statements if cursor.nextset()]
@@ -63,16 +62,6 @@ def enter_workspace(workspace_id: UUID) -> None:
     if not connection.in_atomic_block:
         raise RuntimeError("a workspace can be entered only inside a transaction")
     _swap(WORKSPACE_SETTING, str(workspace_id))
-
-
-def _prepared(cursor: CursorWrapper, text: str) -> str:
-    """A statement with the same placeholders, which runs this one from its connection's plan."""
-    known = _prepared_on.setdefault(connection.connection, {})
-    if text not in known:
-        name, count = f"hot_{len(known)}", text.count("%s")
-        cursor.execute(f"PREPARE {name} AS {text % tuple(f'${n + 1}' for n in range(count))}")
-        known[text] = f"EXECUTE {name}({', '.join(['%s'] * count)})" if count else f"EXECUTE {name}"
-    return known[text]
 
 
 @contextmanager

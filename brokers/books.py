@@ -1,21 +1,45 @@
 """Moves stored books in and out of the accounting core."""
 
-from dataclasses import asdict, fields
+from collections.abc import Iterable
+from dataclasses import fields
 from decimal import Decimal
-from typing import Any
+from uuid import UUID
 
+from accounts.statements import insert, save, select, update
 from brokers.core import book as core
 from brokers.core.money import ZERO
 from brokers.core.sizing import free_capital
-from brokers.models import Book, BrokerAccount, ClosedTrade, Position
+from brokers.models import Book, BrokerAccount, ClosedTrade, Order, Position, Quote
+from brokers.models.orders import IS_OPEN
 from market.core.times import from_datetime, to_datetime
 
 _POSITION_FIELDS = [field.name for field in fields(core.Position)]
 
 
-def load(book: Book) -> core.Book:
+def fresh_account(account_id: UUID) -> BrokerAccount:
+    [account] = select(BrokerAccount, "id = %s", account_id)
+    return account
+
+
+def fresh_book(book_id: UUID, account: BrokerAccount | None = None) -> Book:
+    """With its account, which is read too unless it is given."""
+    [book] = select(Book, "id = %s", book_id)
+    book.account = account or fresh_account(book.account_id)
+    return book
+
+
+def open_orders(account_id: UUID) -> list[Order]:
+    return select(Order, f"account_id = %s AND {IS_OPEN} ORDER BY created_at", account_id)
+
+
+def quotes_of(account_id: UUID) -> dict[str, Quote]:
+    return {quote.symbol: quote for quote in select(Quote, "account_id = %s", account_id)}
+
+
+def load(book: Book, rows: Iterable[Position] | None = None) -> core.Book:
+    """`rows` are its positions, where they have been fetched with other books'."""
     positions = {}
-    for row in book.positions.all():
+    for row in select(Position, "book_id = %s", book.id) if rows is None else rows:
         values = {name: getattr(row, name) for name in _POSITION_FIELDS}
         values["entry_time"] = from_datetime(row.entry_time)
         positions[row.symbol] = core.Position(**values)
@@ -24,19 +48,21 @@ def load(book: Book) -> core.Book:
 
 def store(book: Book, state: core.Book, symbol: str) -> None:
     book.cash = state.cash
-    book.save(update_fields=["cash"])
-    key: dict[str, Any] = {"workspace_id": book.workspace_id, "book": book, "symbol": symbol}
+    update(book, "cash")
+    new = Position(workspace_id=book.workspace_id, book=book)
+    [row] = select(Position, "book_id = %s AND symbol = %s", book.id, symbol) or [new]
     if held := state.positions.get(symbol):
-        values = asdict(held) | {"entry_time": to_datetime(held.entry_time)}
-        if not Position.objects.filter(**key).update(**values):
-            Position.objects.create(**key | values)
-    else:
-        Position.objects.filter(**key).delete()
+        for name in _POSITION_FIELDS:
+            setattr(row, name, getattr(held, name))
+        row.entry_time = to_datetime(held.entry_time)
+        save(row, *_POSITION_FIELDS)
+    elif row is not new:
+        row.delete()
 
 
 def store_trade(book: Book, trade: core.Trade) -> None:
     times = {"entry_time": to_datetime(trade.entry_time), "exit_time": to_datetime(trade.exit_time)}
-    ClosedTrade.objects.create(workspace_id=book.workspace_id, book=book, **trade._asdict() | times)
+    insert(ClosedTrade(workspace_id=book.workspace_id, book=book, **trade._asdict() | times))
 
 
 def marks_of(account: BrokerAccount) -> dict[str, Decimal]:
@@ -44,7 +70,7 @@ def marks_of(account: BrokerAccount) -> dict[str, Decimal]:
 
 
 def equity_of(book: Book) -> Decimal:
-    return load(book).equity(marks_of(book.account))
+    return load(book, book.positions.all()).equity(marks_of(book.account))
 
 
 def outside_the_books(account: BrokerAccount) -> Decimal:
@@ -61,7 +87,7 @@ def unallocated_cash(account: BrokerAccount) -> Decimal:
     if account.is_paper:
         return outside
     marks, agents = marks_of(account), [b for b in _open_books(account) if not b.is_external]
-    promised = sum((free_capital(load(book), marks) for book in agents), ZERO)
+    promised = sum((free_capital(load(book, book.positions.all()), marks) for book in agents), ZERO)
     return Decimal(max(ZERO, min(outside, account.broker_available - promised)))
 
 

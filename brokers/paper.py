@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
+from operator import attrgetter
 from typing import Any
 
 from django.db.models import F, Sum
 from django.utils import timezone
 
 from accounts.locks import trading_lock
+from accounts.statements import Row, insert, save, select, update
 from brokers.core.book import LONG, SHORT
 from brokers.core.fills import Bar, Guarded, level_exit, slipped
 from brokers.core.intents import ENTRIES
@@ -25,9 +27,13 @@ from market.feeds.calendars import MINUTE
 from market.feeds.condition import STALE_AFTER, Condition
 
 _FEED_BAR = MINUTE // timedelta(microseconds=1)
+_EXECUTED = attrgetter(
+    "client_id", "book", "symbol", "action", "quantity", "price", "fee", "time", "level"
+)
+_LEVELS = ("stop_loss", "take_profit")
 _KEPT = (
     *("client_id", "book", "symbol", "action", "quantity", "amount", "kind", "price"),
-    *("stop_loss", "take_profit"),
+    *_LEVELS,
 )
 
 
@@ -42,12 +48,14 @@ class PaperBroker:
         fields = {name: getattr(request, name) for name in _KEPT}
         placed = from_datetime(timezone.now()) if self._account.feed else None
         with trading_lock(self._workspace_id):
-            order = PaperOrder.objects.create(
-                **self._own,
-                **fields,
-                terms=request.terms.to_json(),
-                placed=placed,
-                status=Status.WORKING,
+            order = insert(
+                PaperOrder(
+                    **self._own,
+                    **fields,
+                    terms=request.terms.to_json(),
+                    placed=placed,
+                    status=Status.WORKING,
+                )
             )
             if request.at_once or order.action == "hold":
                 self._act_on_the_quote(order, request.at_once)
@@ -61,14 +69,13 @@ class PaperBroker:
     def look_up(self, requests: Sequence[OrderRequest]) -> dict[str, Report]:
         ids = [request.client_id for request in requests]
         with trading_lock(self._workspace_id):
-            orders = PaperOrder.objects.filter(**self._own, client_id__in=ids)
+            orders = self._select(PaperOrder, "client_id = ANY(%s)", ids)
             return {order.client_id: _report(order) for order in orders}
 
     def executions(self, after: str) -> list[Execution]:
         with trading_lock(self._workspace_id):
-            later = PaperExecution.objects.filter(**self._own, id__gt=int(after or 0))
-            rows = later.order_by("id").values_list(*Execution._fields[:-1])
-            return [Execution(str(number), *rest) for number, *rest in rows]
+            later = self._select(PaperExecution, "id > %s", int(after or 0))
+        return [Execution(str(row.pk), *_EXECUTED(row)) for row in later]
 
     def positions(self) -> dict[str, Decimal]:
         with trading_lock(self._workspace_id):
@@ -78,8 +85,7 @@ class PaperBroker:
 
     def play(self, time: int, bar: Bar) -> bool:
         """Fill what this bar fills, under the caller's lock. False if it changed nothing."""
-        here = {**self._own, "symbol": bar.symbol}
-        working = PaperOrder.objects.filter(**here, status=Status.WORKING).order_by("id")
+        working = self._select(PaperOrder, "symbol = %s AND status = 'working'", bar.symbol)
         changed, entered_inside = False, {}
         for order in sorted(working, key=lambda order: order.action in ENTRIES):
             if not _was_there(order, time):
@@ -96,8 +102,7 @@ class PaperBroker:
                 self._fill(order, hit.price, time)
                 if order.action in ENTRIES and not hit.at_open:
                     entered_inside[order.book] = after_entry(bar, _direction(order), hit.price)
-        guarded = PaperPosition.objects.filter(**here).exclude(stop_loss=None, take_profit=None)
-        for held in guarded.order_by("id"):
+        for held in self._select(PaperPosition, "symbol = %s", bar.symbol):
             terms = Terms.parse(held.terms)
             if exit := level_exit(
                 levels_for(held, time), entered_inside.get(held.book, bar), terms.slippage_bps
@@ -121,9 +126,14 @@ class PaperBroker:
             price = slipped(quote.price, _direction(order), Terms.parse(order.terms).slippage_bps)
             self._fill(order, price, from_datetime(quote.time))
 
+    def _select(self, model: type[Row], condition: str, *values: Any) -> list[Row]:
+        """Oldest first."""
+        own = f"account_id = %s AND {condition} ORDER BY id"
+        return select(model, own, self._account.id, *values)
+
     def _held(self, order: PaperOrder) -> PaperPosition | None:
-        positions = PaperPosition.objects.filter(**self._own)
-        return positions.filter(book=order.book, symbol=order.symbol).first()
+        own = self._select(PaperPosition, "book = %s AND symbol = %s", order.book, order.symbol)
+        return own[0] if own else None
 
     def _move_levels(self, order: PaperOrder, played: int, moved_at: int | None = None) -> None:
         """`played` is the start of the first bar that has yet to be played."""
@@ -149,7 +159,7 @@ class PaperBroker:
             quantity = min(order.quantity, held.quantity)
             self._execute(order, order.action, quantity, price, time, order.client_id)
             held.quantity -= quantity
-            held.save() if held.quantity else held.delete()
+            update(held, "quantity") if held.quantity else held.delete()
             _end(order, Status.FILLED)
 
     def _enter(
@@ -177,7 +187,7 @@ class PaperBroker:
         held.terms = order.terms
         held.stop_loss = order.stop_loss or held.stop_loss
         held.take_profit = order.take_profit or held.take_profit
-        held.save()
+        save(held, "quantity", "terms", *_LEVELS)
         self._execute(order, order.action, quantity, price, time, order.client_id)
         _end(order, Status.FILLED)
 
@@ -191,17 +201,19 @@ class PaperBroker:
         client_id: str = "",
         level: str = "",
     ) -> None:
-        PaperExecution.objects.create(
-            **self._own,
-            book=source.book,
-            symbol=source.symbol,
-            client_id=client_id,
-            action=action,
-            quantity=quantity,
-            price=price,
-            fee=quantity * price * Terms.parse(source.terms).fee,
-            time=time,
-            level=level,
+        insert(
+            PaperExecution(
+                **self._own,
+                book=source.book,
+                symbol=source.symbol,
+                client_id=client_id,
+                action=action,
+                quantity=quantity,
+                price=price,
+                fee=quantity * price * Terms.parse(source.terms).fee,
+                time=time,
+                level=level,
+            )
         )
 
 
@@ -240,4 +252,4 @@ def _direction(order: PaperOrder) -> int:
 
 def _end(order: PaperOrder, status: Status, cause: str = "") -> None:
     order.status, order.cause = status, cause
-    order.save(update_fields=["status", "cause"])
+    update(order, "status", "cause")

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Max
 from django.utils import timezone
 
 from accounts.locks import trading_lock
+from accounts.statements import run
+from brokers import books
 from brokers.core.intents import ENTRIES, EXITS, Intent
 from brokers.core.orders import OPEN, Status
 from brokers.models import Book, Order, Origin
 from risk import ledger
+from risk.breakers import with_guard
 from risk.cases import Hearing
 from risk.core.gate import Ruling, Verdict, judge
 from risk.decisions import create_order, end_pending, intent_json, move_order, rule, take_back
@@ -34,10 +36,10 @@ def propose(
     """With `foregone`, the signal is only recorded with that ruling, and makes no order."""
     with trading_lock(book.workspace_id):
         book = _fresh(book)
-        earlier = Decision.objects.filter(agent_id=book.agent_id).aggregate(last=Max("seq"))
+        [(last,)] = run("SELECT max(seq) FROM risk_decision WHERE agent_id = %s", book.agent_id)
         facts = {
             "agent_id": book.agent_id,
-            "seq": (earlier["last"] or 0) + 1,
+            "seq": (last or 0) + 1,
             "origin": origin,
             "time": time or book.account.clock,
             "symbol": symbol,
@@ -159,8 +161,7 @@ def _drop_unfilled_entry(exit: Decision) -> None:
 
 
 def _fresh(book: Book) -> Book:
-    fresh: Book = Book.objects.select_related("account", "guard").get(pk=book.pk)
-    return fresh
+    return with_guard(books.fresh_book(book.pk))
 
 
 def _unrecorded(book: Book, symbol: str, intent: Intent, origin: Origin) -> Decision:

@@ -10,16 +10,22 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict
 from accounts.events import announce
 from accounts.locks import trading_lock
+from accounts.statements import select, update
 from brokers import books
 from brokers.core.intents import ENTRIES
 from brokers.core.orders import Status
-from brokers.models import BrokerAccount, Order
+from brokers.models import Book, BrokerAccount, Order
 from risk import ledger
 from risk.core.breaker import causes_to_trip
 from risk.core.envelope import Envelope
 from risk.core.watch import Watch
 from risk.limits import wider_envelopes
 from risk.models import DailyEquity, Guard
+
+
+def with_guard(book: Book) -> Book:
+    [book.guard] = select(Guard, "book_id = %s", book.id)
+    return book
 
 
 def mark_books(account: BrokerAccount, marks: dict[str, Decimal], day: date | None = None) -> None:
@@ -30,10 +36,10 @@ def mark_books_through(
     account: BrokerAccount, closes: Sequence[tuple[date, dict[str, Decimal]]]
 ) -> None:
     """Every open book, whether or not its agent runs. Call it under the trading lock."""
-    guards = Guard.objects.filter(book__account=account, book__closed=False).select_related("book")
+    own = select(Book, "account_id = %s AND NOT closed", account.id)
     wider = _wider(account.workspace_id, account.id)
     ended_days = []
-    for guard in guards:
+    for guard in (with_guard(book).guard for book in own):
         state, watch = books.load(guard.book), Watch.from_json(guard.watch)
         for today, marks in closes:
             if 0 < watch.day < today.toordinal():
@@ -94,7 +100,7 @@ def _review(guard: Guard, watch: Watch, wider: list[Envelope], open_positions: i
 
 def _save(guard: Guard, watch: Watch) -> None:
     guard.watch = watch.to_json()
-    guard.save(update_fields=["watch", "excused", "breaker"])
+    update(guard, "watch", "excused", "breaker")
 
 
 def _wider(workspace_id: UUID, account_id: UUID) -> list[Envelope]:

@@ -11,7 +11,7 @@ from brokers import books
 from brokers.core.instruments import Instrument
 from brokers.core.intents import ENTRIES, EXITS
 from brokers.core.money import ONE, ZERO
-from brokers.core.orders import OPEN, Status
+from brokers.core.orders import Status
 from brokers.models import BrokerAccount, Order, Origin, Quote
 from brokers.prices import condition_of, next_open
 from market.feeds.calendars import MINUTE
@@ -35,10 +35,10 @@ class Hearing:
         book = self._book = decision.book
         self._origin, self._symbol = decision.origin, decision.symbol
         self._again = again.id if again else None
-        self._quotes = {quote.symbol: quote for quote in book.account.quotes.all()}
+        self._quotes = books.quotes_of(book.account_id)
         self._marks = {symbol: quote.price for symbol, quote in self._quotes.items()}
         self._state = books.load(book)
-        open_orders = book.account.orders.filter(status__in=OPEN)
+        open_orders = books.open_orders(book.account_id)
         self._orders = [order for order in open_orders if order.id != self._again]
         self.intent = intent_from(decision.intent)
         self.plan = self._plan()
@@ -151,6 +151,8 @@ class Hearing:
         """The symbol's, and those of every position that counts toward a limit."""
         book = self._book
         quotes = [self._quotes[each] for each in (self._symbol, *self._state.positions)]
+        for quote in quotes:
+            quote.account = book.account
         if wider:
             held = Quote.objects.within(book.workspace_id).filter(
                 account__books__positions__symbol=F("symbol"), account__books__is_external=False

@@ -6,6 +6,7 @@ from accounts.access import Actor, Permission, require_staff
 from accounts.errors import Conflict, Invalid
 from accounts.locks import platform_lock, trading_lock
 from accounts.models import User
+from accounts.statements import select
 from accounts.text import checked_text
 from risk import ledger
 from risk.models import Consent, Disclaimer
@@ -18,8 +19,9 @@ def current_disclaimer() -> Disclaimer:
 
 
 def has_consented(workspace_id: UUID, user_id: int) -> bool:
-    consents = Consent.objects.within(workspace_id).filter(user_id=user_id)
-    return bool(consents.filter(disclaimer=current_disclaimer()).exists())
+    current = "disclaimer_id = (SELECT max(version) FROM risk_disclaimer)"
+    condition = f"workspace_id = %s AND user_id = %s AND {current}"
+    return bool(select(Consent, condition, workspace_id, user_id))
 
 
 def disclaimer_for(actor: Actor) -> dict[str, Any]:

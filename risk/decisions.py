@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.events import announce
+from accounts.statements import insert, save, update
 from brokers.core.events import Fill, Refusal, callback_for
 from brokers.core.intents import NUMBER_KEYS, Intent
 from brokers.core.orders import PROTECT, TRANSITIONS, UNSENT, Status
@@ -37,7 +38,7 @@ def reason_in_words(ruling: Ruling) -> str:
 def rule(decision: Decision, ruling: Ruling, case: Case | None = None, by: str = "") -> None:
     reason = reason_in_words(ruling)
     decision.verdict, decision.reason = ruling.verdict, reason
-    decision.save()
+    save(decision, "verdict", "reason", "quantity", "expires_at", "order")
     ledger.append(
         decision.workspace_id,
         "verdict",
@@ -59,7 +60,7 @@ def end_pending(decisions: QuerySet[Decision], ruling: Ruling, by: str = "") -> 
 
 
 def create_order(**fields: Any) -> Order:
-    order: Order = Order.objects.create(**fields)
+    order = insert(Order(**fields))
     terms = {name: value for name, value in order.as_request()._asdict().items() if name != "terms"}
     ledger.append(order.workspace_id, "order", order=order.id, status=order.status, **terms)
     return order
@@ -72,7 +73,7 @@ def move_order(order: Order, status: Status, cause: str = "") -> bool:
     order.status, order.cause = status, IGNORED.get(cause, cause)
     if status == Status.SENDING:
         order.sent_at = timezone.now()
-    order.save(update_fields=["status", "cause", "sent_at", "changed_at"])
+    update(order, "status", "cause", "sent_at", "changed_at")
     ledger.append(order.workspace_id, "order", order=order.id, status=status, cause=cause)
     announce(order.workspace_id, "trading")
     return True
@@ -89,11 +90,9 @@ def take_back(order: Order, cause: str, verdict: Verdict = Verdict.VOIDED) -> No
         void_order(order, cause, verdict)
     else:
         order.cancel_requested, order.replacement = True, None
-        order.save(update_fields=["cancel_requested", "replacement"])
+        order.save(update_fields=["cancel_requested", "replacement", "changed_at"])
 
 
 def tell(book: Book, event: Fill | Refusal) -> None:
     method, argument = callback_for(event)
-    Notice.objects.create(
-        workspace_id=book.workspace_id, book=book, method=method, argument=argument
-    )
+    insert(Notice(workspace_id=book.workspace_id, book=book, method=method, argument=argument))

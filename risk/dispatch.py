@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from accounts.events import enqueue
 from accounts.locks import trading_lock
+from brokers import books
 from brokers.core.intents import ENTRIES
 from brokers.core.money import to_decimal
 from brokers.core.orders import Report, Status
@@ -19,6 +20,7 @@ from brokers.paper import PaperBroker
 from brokers.venues.errors import Declined, VenueError
 from market.feeds.condition import STALE_AFTER
 from market.feeds.streams import latest_bar
+from risk.breakers import with_guard
 from risk.core.gate import Verdict
 from risk.decisions import move_order, void_order
 from risk.halt_state import halt_covering
@@ -49,18 +51,19 @@ def dispatch_later(account: BrokerAccount) -> None:
 
 def dispatch_paper(workspace_id: UUID, account_id: UUID) -> None:
     """The paper broker joins in, so claiming, sending and booking are one transaction."""
-    unsettled = Order.objects.filter(UNSETTLED, account=account_id).order_by("created_at")
+    seen: set[UUID] = set()
     with trading_lock(workspace_id):
         # Each is read afresh, since one can end another, trip a breaker or queue its replacement.
-        while order := unsettled.select_related("account", "book__guard").first():
+        while order := _next_unsettled(account_id, seen):
+            seen.add(order.id)
+            order.book = with_guard(books.fresh_book(order.book_id))
+            order.account = order.book.account
             broker = PaperBroker(order.account)
             if order.status != Status.QUEUED:
                 broker.cancel(order.as_request())
             elif not claim(order) or send(broker, order).status == Status.WORKING:
                 continue  # Nothing more can have happened yet to an order that rests.
             reconcile(order.account)
-            if unsettled.filter(pk=order.pk).exists():
-                raise RuntimeError(f"The paper broker has no word of {order.client_id}")
 
 
 def settle_cancellations(account: BrokerAccount) -> None:
@@ -117,6 +120,11 @@ def expire_unsent_entries(account: BrokerAccount) -> None:
     for order in unsent.filter(time__lt=timezone.now() - STALE_AFTER):
         when = "at the open" if order.status == Status.WAITING else "in time"
         void_order(order, f"It could not be sent {when}", Verdict.EXPIRED)
+
+
+def _next_unsettled(account_id: UUID, seen: set[UUID]) -> Order | None:
+    unseen = (order for order in books.open_orders(account_id) if order.id not in seen)
+    return next((o for o in unseen if o.status == Status.QUEUED or o.cancel_requested), None)
 
 
 def _why_outdated(order: Order) -> str:

@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from django.db import connection
+from accounts.statements import run
 
 PLATFORM_HALTED = "Staff halted the platform"
 # Written out, because every order asks twice.
@@ -14,9 +14,6 @@ _WIDEST_HALT = """
 
 def halt_covering(workspace_id: UUID, *targets: UUID) -> str:
     """Why the workspace, or one of these accounts or agents, is halted. Empty if none is."""
-    with connection.cursor() as cursor:
-        cursor.execute(_WIDEST_HALT, [workspace_id, [workspace_id, *targets]])
-        halt = cursor.fetchone()
-    if halt is None:
-        return ""
-    return "{} killed the {}".format(*halt) if halt[1] else PLATFORM_HALTED
+    for email, scope in run(_WIDEST_HALT, workspace_id, [workspace_id, *targets]):
+        return f"{email} killed the {scope}" if scope else PLATFORM_HALTED
+    return ""

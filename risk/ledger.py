@@ -5,23 +5,23 @@ import json
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
 from django.utils import timezone
 
 from accounts.locks import trading_lock
+from accounts.statements import run
 
 # The same hash as `link`, in one statement, because every order writes several entries.
 _APPEND = """
-    WITH last AS (
-        SELECT number, hash FROM risk_ledgerentry WHERE workspace_id = %(workspace)s
+    WITH new (workspace, kind, body) AS (VALUES (%s::uuid, %s::text, %s::text)), last AS (
+        SELECT number, hash FROM risk_ledgerentry WHERE workspace_id = $1
         ORDER BY number DESC LIMIT 1
     ), head AS (
         SELECT coalesce(max(number), 0) + 1 AS number, coalesce(max(hash), '') AS hash FROM last
     )
     INSERT INTO risk_ledgerentry (workspace_id, number, kind, body, hash)
-    SELECT %(workspace)s, number, %(kind)s, %(body)s, encode(sha256(convert_to(
-        concat_ws('|', hash, %(workspace)s, number, %(kind)s, %(body)s), 'UTF8'
-    )), 'hex') FROM head
+    SELECT workspace, number, kind, body, encode(sha256(convert_to(
+        concat_ws('|', hash, workspace, number, kind, body), 'UTF8'
+    )), 'hex') FROM head, new
 """
 
 
@@ -34,5 +34,5 @@ def link(previous_hash: str, workspace_id: UUID, number: int, kind: str, body: s
 def append(workspace_id: UUID, kind: str, /, **facts: Any) -> None:
     """Decimals, ids and times are written as text."""
     body = json.dumps({"at": timezone.now().isoformat(), **facts}, sort_keys=True, default=str)
-    with trading_lock(workspace_id), connection.cursor() as cursor:
-        cursor.execute(_APPEND, {"workspace": workspace_id, "kind": kind, "body": body})
+    with trading_lock(workspace_id):
+        run(_APPEND, workspace_id, kind, body)

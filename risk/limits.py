@@ -4,13 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db.models import Q
-
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Invalid
 from accounts.events import announce
 from accounts.locks import trading_lock
+from accounts.statements import select
 from brokers.core.terms import InvalidSetting
 from brokers.models import BrokerAccount
 from risk import ledger
@@ -30,7 +29,8 @@ def checked(field: str, parse: Callable[[Any], Parsed], value: Any) -> Parsed:
 
 def wider_envelopes(workspace_id: UUID, account_id: UUID | None) -> dict[str, Envelope]:
     """Those that are set, under the keys `account` and `workspace`."""
-    rows = Limits.objects.within(workspace_id).filter(Q(account=account_id) | Q(account=None))
+    condition = "workspace_id = %s AND (account_id = %s OR account_id IS NULL)"
+    rows = select(Limits, condition, workspace_id, account_id)
     return {"account" if row.account_id else "workspace": row.envelope for row in rows}
 
 

@@ -5,10 +5,12 @@ from datetime import date, datetime
 from decimal import Decimal
 from itertools import groupby
 
+from accounts.statements import save, select
+from brokers import books
 from brokers.core.book import LONG, SHORT
 from brokers.core.fills import Bar, touches_a_level
 from brokers.core.money import ZERO, to_decimal
-from brokers.core.orders import OPEN, Status
+from brokers.core.orders import Status
 from brokers.core.resting import resting_fill
 from brokers.models import BrokerAccount, Order, PaperPosition, Quote
 from brokers.paper import PaperBroker, levels_for
@@ -33,7 +35,7 @@ def catch_up(account: BrokerAccount, symbols: Collection[str] = ()) -> None:
 class _CatchUp:
     def __init__(self, account: BrokerAccount) -> None:
         self._account = account
-        self._quotes = {quote.symbol: quote for quote in account.quotes.all()}
+        self._quotes = books.quotes_of(account.id)
         self._unsaved: set[str] = set()
         self._unmarked: list[tuple[date, dict[str, Decimal]]] = []
         self._read_stakes()
@@ -55,8 +57,8 @@ class _CatchUp:
 
     def _read_stakes(self) -> None:
         self._stakes_changed = False
-        self._orders = list(Order.objects.filter(account=self._account, status__in=OPEN))
-        self._positions = list(PaperPosition.objects.filter(account=self._account))
+        self._orders = books.open_orders(self._account.id)
+        self._positions = select(PaperPosition, "account_id = %s", self._account.id)
 
     def _unplayed(self, symbols: Collection[str]) -> list[tuple]:
         """With nothing at stake in a symbol, only its latest bar matters."""
@@ -118,8 +120,7 @@ class _CatchUp:
 
     def _save(self) -> None:
         while self._unsaved:
-            quote = self._quotes[self._unsaved.pop()]
-            quote.save(update_fields=["price", "time"] if quote.pk else None)
+            save(self._quotes[self._unsaved.pop()], "price", "time")
         if self._unmarked:
             mark_books_through(self._account, self._unmarked)
             self._unmarked = []

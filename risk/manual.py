@@ -110,7 +110,7 @@ def amend_order(actor: Actor, order_id: UUID, **numbers: float | None) -> None:
         if ruling.verdict != Verdict.CLEARED:
             raise Conflict(f"The gate did not clear it: {reason_in_words(ruling)}.")
         order.cancel_requested, order.replacement = True, intent_json(intent)
-        order.save(update_fields=["cancel_requested", "replacement"])
+        order.save(update_fields=["cancel_requested", "replacement", "changed_at"])
         audit.record(actor, "order.amend", f"Amended the order {order.client_id}")
         dispatch_soon(order.account)
 

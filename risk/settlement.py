@@ -5,6 +5,7 @@ from decimal import Decimal
 from uuid import UUID
 
 from accounts.locks import trading_lock
+from accounts.statements import insert, update
 from brokers import books
 from brokers.core import events
 from brokers.core.book import LONG, SHORT, Trade
@@ -17,7 +18,7 @@ from brokers.paper import PaperBroker
 from market.core.times import from_datetime, to_datetime
 from risk import ledger
 from risk.admission import propose
-from risk.breakers import mark_books, review_breaker
+from risk.breakers import mark_books, review_breaker, with_guard
 from risk.core.watch import Watch
 from risk.decisions import create_order, intent_from, move_order, tell
 
@@ -30,24 +31,22 @@ def reconcile(
     """A paper account. True if there were fills, after which the books have been marked."""
     broker = PaperBroker(account)
     with trading_lock(account.workspace_id):
-        account.refresh_from_db(fields=["last_execution", "played_to"])
-        orders = account.orders.select_related("book__guard")
-        sent = {order.client_id: order for order in orders.filter(status__in=SENT)}
+        stored = books.fresh_account(account.id)
+        account.last_execution, account.played_to = stored.last_execution, stored.played_to
+        sent = {o.client_id: o for o in books.open_orders(account.id) if o.status in SENT}
         executions = broker.executions(account.last_execution)
         for execution in executions:
-            if not execution.client_id:
-                order = unasked_order(account, execution, Origin.SYSTEM)
+            if order := sent.get(execution.client_id):
+                order.book = books.fresh_book(order.book_id, account)
             else:
-                order = sent.get(execution.client_id) or orders.get(client_id=execution.client_id)
-            if len(executions) > 1:
-                order.book = Book.objects.select_related("guard").get(pk=order.book_id)
+                order = unasked_order(account, execution, Origin.SYSTEM)
             book_fill(order, execution)
         reports = broker.look_up([order.as_request() for order in sent.values()])
         for client_id, report in reports.items():
             take_report(sent[client_id], report)
         if executions:
             account.last_execution = executions[-1].id
-            account.save(update_fields=["last_execution"])
+            update(account, "last_execution")
             mark_books(account, marks or books.marks_of(account), day)
     return bool(executions)
 
@@ -87,7 +86,7 @@ def book_fill(order: Order, execution: Execution, gone: Decimal = ZERO) -> None:
     ledger.append(order.workspace_id, "fill", **execution._asdict())
     if trade:
         books.store_trade(book, trade)
-        watch = Watch.from_json(book.guard.watch)
+        watch = Watch.from_json(with_guard(book).guard.watch)
         watch.note_trade(trade.pnl, continued=bool(order.filled))
         review_breaker(book.guard, watch, len(state.positions))
     note_fill(order, execution._replace(quantity=execution.quantity + gone))
@@ -95,20 +94,22 @@ def book_fill(order: Order, execution: Execution, gone: Decimal = ZERO) -> None:
 
 
 def note_fill(order: Order, execution: Execution) -> None:
-    Fill.objects.create(
-        workspace_id=order.workspace_id,
-        account_id=order.account_id,
-        order=order,
-        execution_id=execution.id,
-        quantity=execution.quantity,
-        price=execution.price,
-        fee=execution.fee,
-        time=to_datetime(execution.time),
+    insert(
+        Fill(
+            workspace_id=order.workspace_id,
+            account_id=order.account_id,
+            order=order,
+            execution_id=execution.id,
+            quantity=execution.quantity,
+            price=execution.price,
+            fee=execution.fee,
+            time=to_datetime(execution.time),
+        )
     )
     order.filled += execution.quantity
     if order.by_amount:
         order.quantity = order.filled
-    order.save(update_fields=["filled", "quantity"])
+    update(order, "filled", "quantity")
 
 
 def tell_of_fill(book: Book, state: Accounting, execution: Execution, trade: Trade | None) -> None:

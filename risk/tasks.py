@@ -8,14 +8,14 @@ from django.utils import timezone
 from accounts.events import enqueue
 from accounts.locks import trading_lock
 from accounts.tenancy import Crossing, across_workspaces
-from brokers.core.orders import Status
+from brokers.books import fresh_account
 from brokers.linked.threads import broker_threads
 from brokers.models import BrokerAccount, Health, Order
 from risk import live
 from risk.approvals import expire_approvals
 from risk.core.gate import Verdict
 from risk.dispatch import UNSETTLED, dispatch_paper
-from risk.linked.tending import tend
+from risk.linked.tending import FRESH, tend
 from risk.models import Decision
 
 _LEFT_WAITING = timedelta(seconds=2)
@@ -34,7 +34,7 @@ def tend_account(workspace_id: str, account_id: str) -> None:
 @shared_task(name="risk.catch_up")
 def catch_up(workspace_id: str, account_id: str) -> None:
     with trading_lock(UUID(workspace_id)):
-        live.catch_up(BrokerAccount.objects.get(pk=account_id))
+        live.catch_up(fresh_account(UUID(account_id)))
 
 
 @shared_task(name="risk.sweep")
@@ -43,9 +43,9 @@ def sweep() -> None:
     with across_workspaces(Crossing.SCHEDULER):
         waiting = Order.objects.filter(UNSETTLED, changed_at__lt=now - _LEFT_WAITING)
         on_paper = set(waiting.filter(account__broker="paper").values_list("workspace", "account"))
-        # Whatever else is unsettled on a linked account has already set when it is due.
-        queued = Order.objects.filter(status=Status.QUEUED, account__health=Health.CONNECTED)
-        due = Q(sync_due_at__lte=now) | Q(pk__in=queued.values("account"))
+        # A wake-up is dropped while the account is being tended.
+        fresh = Order.objects.filter(UNSETTLED, changed_at__gt=now - FRESH).values("account")
+        due = Q(sync_due_at__lte=now) | Q(pk__in=fresh, health=Health.CONNECTED)
         linked = list(BrokerAccount.objects.filter(due).values_list("workspace", "id"))
         overdue = Decision.objects.filter(verdict=Verdict.PENDING, expires_at__lte=now)
         workspaces = set(overdue.values_list("workspace_id", flat=True))

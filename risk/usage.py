@@ -6,16 +6,22 @@ from decimal import Decimal
 from functools import reduce
 from uuid import UUID
 
-from django.db.models import Q
-
+from accounts.statements import run
 from brokers import books
 from brokers.core.book import Book as Accounting
 from brokers.core.intents import ENTRIES
 from brokers.core.money import ZERO
-from brokers.core.orders import OPEN, Status
-from brokers.models import Book, BrokerAccount, Order, Origin
+from brokers.core.orders import OPEN
+from brokers.models import Book, BrokerAccount, Order
 from risk.core.envelope import Usage
 from risk.core.watch import Watch
+
+_RECENT_ORDERS = """
+    SELECT count(*) FROM brokers_order
+    WHERE account_id = %s AND book_id = %s AND id IS DISTINCT FROM %s::uuid
+        AND origin = 'agent' AND action <> 'hold'
+        AND (time > %s AND time <= %s OR status = 'waiting')
+"""
 
 
 def book_usage(book: Book, now: datetime, symbol: str = "", without: UUID | None = None) -> Usage:
@@ -41,11 +47,8 @@ def usage_from(
     watch = Watch.from_json(book.guard.watch)
     stakes = [(s, held.quantity, held.exposure(marks[s])) for s, held in state.positions.items()]
     stakes += [(o.symbol, o.quantity, o.notional) for o in entering if o.id != without]
-    orders = book.orders.exclude(pk=without) if without else book.orders.all()
-    recent = orders.filter(
-        Q(time__gt=now - timedelta(hours=1), time__lte=now) | Q(status=Status.WAITING),
-        account=book.account_id,
-    )
+    hour = (now - timedelta(hours=1), now)
+    [(recent,)] = run(_RECENT_ORDERS, book.account_id, book.id, without, *hour)
     equity = state.equity(marks)
     return Usage(
         equity=equity,
@@ -53,7 +56,7 @@ def usage_from(
         exposure=sum((value for _, _, value in stakes), ZERO),
         symbol_exposure=sum((value for s, _, value in stakes if s == symbol), ZERO),
         symbol_quantity=sum((quantity for s, quantity, _ in stakes if s == symbol), ZERO),
-        orders_last_hour=Decimal(recent.filter(origin=Origin.AGENT).exclude(action="hold").count()),
+        orders_last_hour=Decimal(recent),
         consecutive_losses=Decimal(watch.consecutive_losses),
     )
 

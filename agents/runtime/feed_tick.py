@@ -5,13 +5,14 @@ from datetime import datetime
 from django.utils import timezone
 
 from accounts.locks import trading_lock
+from accounts.statements import select
 from accounts.tenancy import workspace_scope
 from agents.runtime.lease import Lease, Rest
 from agents.runtime.observation import Observation, Step
 from agents.runtime.recording import Exchange, record, submit
 from agents.runtime.warm import WarmAgent, warm_agent
+from brokers.books import fresh_book
 from brokers.core.intents import ENTRIES
-from brokers.models import Book
 from market.feeds.condition import is_stale
 from risk.dispatch import dispatch_later
 from risk.live import catch_up
@@ -51,11 +52,11 @@ class FeedTick:
 
     def _catch_up(self) -> None:
         run = self._run
-        run.book = Book.objects.select_related("account").get(pk=run.book_id)
+        run.book = fresh_book(run.book_id)
         catch_up(run.book.account, run.context["symbols"])
 
     def _read_notices(self) -> None:
-        self._untold = list(Notice.objects.filter(book=self._run.book_id).order_by("id"))
+        self._untold = select(Notice, "book_id = %s ORDER BY id", self._run.book_id)
 
     def _warm_up(self, agent: WarmAgent, steps: list[Step]) -> None:
         bars = [bar for step in steps for bar in step.bars.values()]

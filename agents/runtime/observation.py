@@ -14,7 +14,7 @@ from agents.models import Run
 from agents.runtime.lease import Rest
 from agents.sandbox.session import AgentBar
 from brokers.core.fills import Bar, touches_a_level
-from brokers.core.orders import OPEN
+from brokers.models.orders import IS_OPEN
 from market.core.times import from_datetime, to_datetime
 from market.feeds.sources import UnknownSymbol, source_of
 from market.feeds.streams import scope_of
@@ -42,7 +42,7 @@ _BOOK = f"""
         WHERE book_id = (TABLE own) AND coalesce(stop_loss, take_profit) IS NOT NULL
     UNION ALL SELECT 'notice', '', 0, NULL, NULL FROM risk_notice WHERE book_id = (TABLE own)
     UNION ALL SELECT 'order', symbol, 0, NULL, NULL FROM brokers_order
-        WHERE book_id = (TABLE own) AND status IN {tuple(map(str, OPEN))}
+        WHERE book_id = (TABLE own) AND {IS_OPEN}
 """
 
 

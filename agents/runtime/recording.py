@@ -3,10 +3,12 @@
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from accounts.tenancy import Statement
-from agents.models import Run
+from agents.models import AgentVersion, Run
 from agents.runtime.lease import LENGTH_SECONDS, Lease, Rest
 from agents.runtime.warm import signal_json
 from agents.sandbox.session import AgentBar
@@ -66,6 +68,11 @@ def submit(run: Run, exchange: Exchange, too_late: str = "") -> Decision:
         exchange.bar.symbol,
         exchange.intent,
         time=datetime.fromisoformat(exchange.bar.timestamp),
-        evidence=[{"bar": exchange.bar._asdict(), "version": run.version.number}],
+        evidence=[{"bar": exchange.bar._asdict(), "version": _version_number(run.version_id)}],
         foregone=Ruling(Verdict.EXPIRED, too_late) if too_late else None,
     )
+
+
+@lru_cache(maxsize=10_000)
+def _version_number(version_id: UUID) -> int:
+    return int(AgentVersion.objects.values_list("number", flat=True).get(pk=version_id))

@@ -36,7 +36,7 @@ TRANSITIONS: dict[str, set[Status]] = {
     Status.QUEUED: {Status.SENDING, Status.VOIDED},
     Status.SENDING: {Status.UNKNOWN, *_AT_THE_BROKER},
     Status.UNKNOWN: _AT_THE_BROKER,
-    Status.WORKING: _AT_THE_BROKER - {Status.WORKING},
+    Status.WORKING: {Status.UNKNOWN, *_AT_THE_BROKER} - {Status.WORKING},
     # A fill can cross a cancellation on its way to us.
     Status.CANCELLED: {Status.FILLED},
     Status.FILLED: set(),

@@ -4,10 +4,8 @@ import json
 from collections.abc import Callable
 from uuid import UUID
 
-from django.db.models import QuerySet
-
 from accounts.encryption import Undecryptable, decrypt, encrypt
-from accounts.tenancy import workspace_scope
+from accounts.tenancy import run_in_workspace, workspace_scope
 from brokers.models import Link
 from brokers.venues.errors import Revoked
 from brokers.venues.protocol import Secrets
@@ -31,21 +29,21 @@ class StoredVault:
         self._workspace_id, self._link_id = workspace_id, link_id
 
     def read(self) -> Secrets:
-        with workspace_scope(self._workspace_id):
-            return self._read(Link.objects.all())
+        return self._read("SELECT secrets FROM brokers_link WHERE id = %s")
 
     def renew(self, spent: Secrets, refresh: Callable[[Secrets], Secrets]) -> Secrets:
         with workspace_scope(self._workspace_id):
-            secrets = self._read(Link.objects.select_for_update(no_key=True))
+            secrets = self._read("SELECT secrets FROM brokers_link WHERE id = %s FOR NO KEY UPDATE")
             if secrets == spent:
                 secrets = refresh(secrets)
                 Link.objects.filter(pk=self._link_id).update(secrets=seal(secrets))
         return secrets
 
-    def _read(self, links: QuerySet[Link]) -> Secrets:
-        if link := links.filter(pk=self._link_id).first():
-            return unseal(link.secrets)
-        raise Revoked("The account was unlinked")
+    def _read(self, statement: str) -> Secrets:
+        [rows] = run_in_workspace(self._workspace_id, (statement, [self._link_id]))
+        if not rows:
+            raise Revoked("The account was unlinked")
+        return unseal(rows[0][0])
 
 
 class NewVault:

@@ -9,6 +9,8 @@ from brokers.fields import Exact
 from brokers.models.books import Book, BrokerAccount
 
 _IS_OPEN = models.Q(status__in=[status.value for status in OPEN])
+# The same, for statements that are written out.
+IS_OPEN = f"status IN {tuple(status.value for status in OPEN)}"
 
 
 class Origin(models.TextChoices):
@@ -55,6 +57,8 @@ class Order(Record):
     filled = Exact(default=0)
     # The broker says that more has filled than its history shows yet.
     awaits_fills = models.BooleanField(default=False)
+    # Since when look-ups have not found it.
+    unseen_since = models.DateTimeField(null=True)
     reference = models.TextField(blank=True)
     changed_at = models.DateTimeField(auto_now=True)
 
@@ -81,6 +85,15 @@ class Order(Record):
     @property
     def is_exit(self) -> bool:
         return self.action in EXITS and self.kind != PROTECT
+
+    @property
+    def is_in_flight(self) -> bool:
+        """Open, and not simply waiting for the market or resting at a price."""
+        rests = self.status == Status.WORKING and self.kind != "market"
+        is_still = self.status == Status.WAITING or (
+            rests and not self.cancel_requested and not self.awaits_fills
+        )
+        return self.is_open and not is_still
 
     @property
     def can_be_amended(self) -> bool:

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 import numpy as np
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
+from accounts.statements import run
 from accounts.tenancy import workspace_scope
 from market.core.series import PRICE_COLUMNS, Series
 from market.core.times import from_datetime, to_datetime
@@ -69,9 +70,7 @@ def minutes_after(
 
     Of a symbol that is not among `all_of`, only the latest.
     """
-    with connection.cursor() as cursor:
-        cursor.execute(_MINUTES_AFTER, [list(places), list(places.values()), source, list(all_of)])
-        return list(cursor.fetchall())
+    return run(_MINUTES_AFTER, list(places), list(places.values()), source, list(all_of))
 
 
 def latest_bar(source: str, symbol: str) -> StreamBar | None:

@@ -16,7 +16,8 @@ from accounts.locks import trading_lock
 from brokers import books
 from brokers.core.instruments import Netting
 from brokers.core.money import to_decimal
-from brokers.models import BrokerAccount, Difference, Health, Position
+from brokers.linked.holdings import Holdings
+from brokers.models import BrokerAccount, Difference, Health
 from brokers.venues.messages import Deal, Holding
 from risk import ledger
 from risk.breakers import mark_books, trip_breaker
@@ -32,10 +33,10 @@ EXPLANATIONS = ("trade", "transfer", "split")
 _Key = tuple[str, UUID | None]
 
 
-def compare(account: BrokerAccount, holdings: Sequence[Holding]) -> None:
+def compare(account: BrokerAccount, ours: Holdings, holdings: Sequence[Holding]) -> None:
     """Call it under the trading lock."""
-    found = _disagreements(account, holdings)
-    for row in account.differences.all():
+    found = _disagreements(account, ours, holdings)
+    for row in ours.differences:
         figures = found.pop((row.symbol, row.book_id), None)
         if figures is None:
             row.delete()
@@ -45,13 +46,13 @@ def compare(account: BrokerAccount, holdings: Sequence[Holding]) -> None:
             row.save()
         elif not row.confirmed and timezone.now() - row.since >= PATIENCE:
             _confirm(row)
-    for (symbol, book_id), (ours, theirs) in found.items():
+    for (symbol, book_id), figures in found.items():
         account.differences.create(
             workspace_id=account.workspace_id,
             symbol=symbol,
             book_id=book_id,
-            ours=ours,
-            theirs=theirs,
+            ours=figures[0],
+            theirs=figures[1],
         )
 
 
@@ -110,15 +111,14 @@ def _explain(row: Difference, explanation: str, price: float | None) -> None:
 
 
 def _disagreements(
-    account: BrokerAccount, holdings: Sequence[Holding]
+    account: BrokerAccount, stored: Holdings, holdings: Sequence[Holding]
 ) -> dict[_Key, tuple[Decimal, Decimal]]:
     ours: dict[_Key, Decimal] = defaultdict(Decimal)
     theirs: dict[_Key, Decimal] = defaultdict(Decimal)
     apart = {}
     if account.abilities.netting == Netting.HEDGED:
-        agents = account.books.filter(is_external=False, closed=False)
-        apart = {book_id.hex: book_id for book_id in agents.values_list("id", flat=True)}
-    for held in Position.objects.filter(book__account=account):
+        apart = {b.id.hex: b.id for b in stored.books.values() if not (b.is_external or b.closed)}
+    for held in stored.positions:
         ours[held.symbol, apart.get(held.book_id.hex)] += held.direction * held.quantity
     for holding in holdings:
         theirs[holding.symbol, apart.get(holding.owner)] += holding.quantity

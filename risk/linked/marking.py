@@ -6,8 +6,9 @@ from decimal import Decimal
 
 from django.utils import timezone
 
+from accounts.statements import save
 from brokers import books
-from brokers.core.money import to_decimal
+from brokers.core.money import ZERO, to_decimal
 from brokers.core.orders import Status
 from brokers.models import BrokerAccount, Quote
 from market.feeds.calendars import MINUTE
@@ -15,48 +16,52 @@ from market.feeds.condition import STALE_AFTER
 from market.feeds.streams import minutes_after
 from risk.admission import admit_at_the_open
 from risk.breakers import mark_books
-from risk.dispatch import dispatch_later, expire_unsent_entries
+from risk.dispatch import dispatch_later
 
 
-def follow_prices(account: BrokerAccount, symbols: Collection[str] = ()) -> None:
+def follow_prices(
+    account: BrokerAccount, symbols: Collection[str] = (), *, mark_anyway: bool = False
+) -> None:
     """Call it under the trading lock."""
-    places: dict[str, datetime | None] = dict.fromkeys(symbols)
-    places |= dict(account.quotes.values_list("symbol", "time"))
+    quotes = books.quotes_of(account.id)
+    places = dict.fromkeys(symbols) | {symbol: quote.time for symbol, quote in quotes.items()}
     latest = minutes_after(account.feed, places, all_of=())
     for start, symbol, *_, close in latest:
-        places[symbol] = start
-        _store(account, symbol, {"price": to_decimal(close), "time": start})
-    if latest:
-        mark_books(account, books.marks_of(account))
-    _release_waiting_orders(account, places)
+        quote = quotes.setdefault(symbol, _new_quote(account, symbol))
+        quote.price, quote.time = to_decimal(close), start
+        save(quote, "price", "time")
+    if latest or mark_anyway:
+        mark_books(account, {symbol: quote.price for symbol, quote in quotes.items()})
+    _release_waiting_orders(account, quotes)
 
 
 def note_price(
     account: BrokerAccount, symbol: str, price: Decimal, *, always: bool = False
 ) -> None:
     """A price that did not come from a bar marks the books, but never makes a feed look current."""
-    stale = timezone.now() - STALE_AFTER - 2 * MINUTE
-    quote = account.quotes.filter(symbol=symbol).first()
-    if quote is None:
-        _store(account, symbol, {"price": price, "time": stale})
-    elif price > 0 and price != quote.price and (always or quote.time <= stale):
-        _store(account, symbol, {"price": price})
-
-
-def _store(account: BrokerAccount, symbol: str, values: dict[str, object]) -> None:
-    key = {"workspace_id": account.workspace_id, "account": account, "symbol": symbol}
-    if not Quote.objects.filter(**key).update(**values):
-        Quote.objects.create(**key, **values)
-
-
-def _release_waiting_orders(account: BrokerAccount, places: dict[str, datetime | None]) -> None:
-    """An exit goes at the bell. An entry waits for the session's first bar, to be judged on it."""
-    due = account.orders.filter(status=Status.WAITING, time__lte=timezone.now())
-    if not due.exists():
+    quote = books.quotes_of(account.id).get(symbol) or _new_quote(account, symbol)
+    if price > 0 and price != quote.price and (always or quote.time <= _stale_time()):
+        quote.price = price
+    elif quote.pk:
         return
-    expire_unsent_entries(account)
-    for order in sorted(due, key=lambda order: (order.is_entry, order.created_at)):
-        place = places.get(order.symbol)
-        if not order.is_entry or (place and place >= order.time):
+    save(quote, "price")
+
+
+def _stale_time() -> datetime:
+    return timezone.now() - STALE_AFTER - 2 * MINUTE
+
+
+def _new_quote(account: BrokerAccount, symbol: str) -> Quote:
+    own = {"workspace_id": account.workspace_id, "account": account}
+    return Quote(**own, symbol=symbol, price=ZERO, time=_stale_time())
+
+
+def _release_waiting_orders(account: BrokerAccount, quotes: dict[str, Quote]) -> None:
+    """An exit goes at the bell. An entry waits for the session's first bar, to be judged on it."""
+    now = timezone.now()
+    waiting = [each for each in books.open_orders(account.id) if each.status == Status.WAITING]
+    for order in sorted(waiting, key=lambda order: order.is_entry):
+        is_priced = quotes[order.symbol].time >= order.time and now - order.time <= STALE_AFTER
+        if order.time <= now and (is_priced or not order.is_entry):
             admit_at_the_open(order)
             dispatch_later(account)

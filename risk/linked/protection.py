@@ -17,7 +17,8 @@ from django.utils import timezone
 from brokers.core.events import Refusal
 from brokers.core.intents import Intent
 from brokers.core.money import ZERO, floor_to_step, nearest_tick
-from brokers.core.orders import OPEN, PROTECT, SENT, Status
+from brokers.core.orders import PROTECT, SENT, Status
+from brokers.linked.holdings import Holdings
 from brokers.models import Book, BrokerAccount, Order, Origin, Position
 from brokers.prices import next_open
 from brokers.venues.messages import Holding
@@ -40,6 +41,7 @@ class Stake:
     """One book's position and open orders in one symbol."""
 
     account: BrokerAccount
+    ours: Holdings
     held: Position | None = None
     orders: list[Order] = field(default_factory=list)
 
@@ -57,8 +59,8 @@ class Stake:
         if (held := self.held) is None:
             return ZERO
         quantity = held.quantity
-        for row in self.account.differences.filter(symbol=held.symbol):
-            if row.book_id in (None, held.book_id):
+        for row in self.ours.differences:
+            if row.symbol == held.symbol and row.book_id in (None, held.book_id):
                 quantity -= max(ZERO, held.direction * (row.ours - row.theirs))
         closing = sum(order.left for order in self.orders if order.is_exit and order.status in SENT)
         return Decimal(max(ZERO, quantity - closing))
@@ -75,12 +77,11 @@ class Stake:
 
 
 def stakes_on(account: BrokerAccount) -> dict[tuple[UUID, str], Stake]:
-    stakes: dict[tuple[UUID, str], Stake] = defaultdict(lambda: Stake(account))
-    agents_hold = Position.objects.filter(book__account=account, book__is_external=False)
-    for held in agents_hold.select_related("book"):
+    ours = Holdings(account)
+    stakes: dict[tuple[UUID, str], Stake] = defaultdict(lambda: Stake(account, ours))
+    for held in ours.agents_positions:
         stakes[held.book_id, held.symbol].held = held
-    orders = account.orders.filter(status__in=OPEN).select_related("book__guard")
-    for order in orders.order_by("created_at"):
+    for order in ours.orders:
         stakes[order.book_id, order.symbol].orders.append(order)
     return stakes
 
@@ -127,7 +128,7 @@ def _protect(stake: Stake, price: Decimal | None) -> None:
         for entry in _too_slow(stake.entries):
             _cancel(entry)
         return
-    instrument = stake.account.listings.get(symbol=held.symbol).instrument
+    instrument = stake.ours.listings[held.symbol].instrument
     quantity = floor_to_step(stake.free, instrument.step)
     stop, target = (nearest_tick(level, instrument.tick) for level in _levels(held))
     wanted = Intent(held.exit_action, quantity, None, stop, target, kind=PROTECT)

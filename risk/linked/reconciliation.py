@@ -5,14 +5,14 @@ from datetime import timedelta
 from django.utils import timezone
 
 from accounts.events import announce
-from brokers import books
+from accounts.statements import run, select, update
 from brokers.core.instruments import Netting
 from brokers.core.intents import Intent
-from brokers.core.orders import SENT, Report, Status
-from brokers.models import AccountEvent, BrokerAccount, Health, Listing, Order, Origin, Position
+from brokers.core.orders import Report, Status
+from brokers.linked.holdings import Holdings
+from brokers.models import AccountEvent, BrokerAccount, Health, Listing, Order, Origin
 from brokers.venues.messages import LEGS, Deal, Happening
 from risk.admission import propose
-from risk.breakers import mark_books
 from risk.decisions import move_order
 from risk.dispatch import note_reference
 from risk.linked.booking import book_deal, hand_over, open_external_book
@@ -25,7 +25,16 @@ from risk.settlement import take_report
 
 # One "not found" proves nothing. This long without a trace, while the positions agree, does.
 NEVER_ARRIVED_AFTER = timedelta(minutes=10)
+_LONGEST_LAG = timedelta(minutes=1)
 _MOST_ATTEMPTS = 10
+_STANDING = (
+    *("deposit", "broker_balance", "broker_equity", "broker_available", "stated_abilities"),
+    *("health", "trouble", "synced_at"),
+)
+_SEEN = """
+    SELECT execution_id FROM brokers_fill WHERE account_id = %s AND execution_id = ANY(%s)
+    UNION ALL SELECT event_id FROM brokers_accountevent WHERE account_id = $1 AND event_id = ANY($2)
+"""
 
 
 class Reconciliation:
@@ -34,7 +43,7 @@ class Reconciliation:
     def __init__(self, account: BrokerAccount, reading: Reading) -> None:
         self._account, self._reading = account, reading
         self._is_first = account.synced_at is None
-        self._listings = {each.symbol: each for each in account.listings.all()}
+        self._listings = {row.symbol: row for row in select(Listing, "account_id = %s", account.id)}
         self._new_symbols = reading.instruments.keys() - self._listings.keys()
         self._is_wallet = reading.standing.abilities.netting == Netting.WALLET
 
@@ -50,10 +59,11 @@ class Reconciliation:
             else:
                 book_happening(account, event, prices.get(event.symbol))
         self._note_holdings()
-        compare(account, reading.standing.holdings)
-        self._take_reports()
-        follow_prices(account, reading.instruments)
-        mark_books(account, books.marks_of(account))
+        ours = Holdings(account)
+        self._note_rates(ours)
+        compare(account, ours, reading.standing.holdings)
+        self._take_reports(ours)
+        follow_prices(account, reading.instruments, mark_anyway=True)
         if news:
             announce(account.workspace_id, "trading")
 
@@ -69,7 +79,7 @@ class Reconciliation:
         account.stated_abilities = standing.abilities.to_json()
         account.health, account.trouble = Health.CONNECTED, ""
         account.synced_at = self._reading.began
-        account.save()
+        update(account, *_STANDING)
 
     def _note_instruments(self) -> None:
         account = self._account
@@ -93,10 +103,7 @@ class Reconciliation:
     def _unseen_history(self) -> list[Deal | Happening]:
         account = self._account
         events = {each.id: each for each in self._reading.history if self._is_in_our_time(each)}
-        seen = {
-            *account.fills.filter(execution_id__in=events).values_list("execution_id", flat=True),
-            *account.events.filter(event_id__in=events).values_list("event_id", flat=True),
-        }
+        seen = {event_id for (event_id,) in run(_SEEN, account.id, list(events))}
         unseen = [event for event in events.values() if event.id not in seen]
         earlier = {"workspace_id": account.workspace_id, "account": account}
         AccountEvent.objects.bulk_create(
@@ -112,41 +119,52 @@ class Reconciliation:
 
     def _note_holdings(self) -> None:
         account, reading = self._account, self._reading
-        rates = {each.symbol: each.rate for each in reading.standing.holdings}
         for symbol, quantity, price, rate, *_ in reading.standing.holdings:
             note_price(account, symbol, price)
             if quantity and self._is_taken_as_found(symbol):
                 found = Deal("found", reading.began, symbol, "buy", abs(quantity), price, rate=rate)
                 hand_over(account, found if quantity > 0 else found._replace(side="sell"), "found")
-        for held in Position.objects.filter(book__account=account, symbol__in=rates):
-            if held.rate != rates[held.symbol]:
-                held.rate = rates[held.symbol]
-                held.save(update_fields=["rate"])
 
-    def _take_reports(self) -> None:
-        asked = self._account.orders.filter(client_id__in=self._reading.asked, status__in=SENT)
-        for order in asked.select_related("book").order_by("created_at"):
+    def _note_rates(self, ours: Holdings) -> None:
+        rates = {each.symbol: each.rate for each in self._reading.standing.holdings}
+        for held in ours.positions:
+            if held.rate != rates.get(held.symbol, held.rate):
+                held.rate = rates[held.symbol]
+                update(held, "rate")
+
+    def _take_reports(self, ours: Holdings) -> None:
+        for order in ours.orders:
+            if order.client_id not in self._reading.asked:
+                continue
+            if order.client_id.endswith(LEGS):  # Its entry's report may just have ended it.
+                order.refresh_from_db(fields=["status"])
             if report := self._reading.reports.get(order.client_id):
                 self._take(order, report)
             elif order.filled >= order.quantity:
                 take_report(order, Report(Status.FILLED))
-            elif order.status == Status.UNKNOWN and self._never_arrived(order):
-                end_untaken(order, "The broker has had no trace of it for ten minutes")
+            elif order.is_open:
+                self._miss(order)
 
     def _take(self, order: Order, report: Report) -> None:
         note_reference(order, report)
         awaits_fills = report.filled > order.filled
-        if awaits_fills != order.awaits_fills:
-            order.awaits_fills = awaits_fills
-            order.save(update_fields=["awaits_fills"])
+        if awaits_fills != order.awaits_fills or order.unseen_since:
+            order.awaits_fills, order.unseen_since = awaits_fills, None
+            update(order, "awaits_fills", "unseen_since")
         take_report(order, Report(Status.WORKING) if awaits_fills else report)
         follow_ending(order)
 
-    def _never_arrived(self, order: Order) -> bool:
-        assert order.sent_at is not None
-        agree = not self._account.differences.filter(symbol=order.symbol).exists()
-        is_old = timezone.now() - order.sent_at >= NEVER_ARRIVED_AFTER
-        return is_old and agree and not order.filled
+    def _miss(self, order: Order) -> None:
+        """A stop that the broker has lost, or never made, must not go on looking held."""
+        if order.unseen_since is None:
+            order.unseen_since = timezone.now()
+            update(order, "unseen_since")
+        unseen = timezone.now() - order.unseen_since
+        if unseen >= _LONGEST_LAG:
+            move_order(order, Status.UNKNOWN, "The broker no longer shows it")
+        in_doubt = order.filled or self._account.differences.filter(symbol=order.symbol).exists()
+        if unseen >= NEVER_ARRIVED_AFTER and not in_doubt:
+            end_untaken(order, "The broker has had no trace of it for ten minutes")
 
 
 def follow_ending(order: Order) -> None:

@@ -1,6 +1,7 @@
 """Sends a linked account's queued orders and cancellations, each when nothing stands in its way."""
 
 from accounts.locks import trading_lock
+from brokers.books import fresh_account
 from brokers.core.intents import Intent
 from brokers.core.orders import PROTECT, Report, Status
 from brokers.linked.broker import LinkedBroker
@@ -16,22 +17,20 @@ from risk.linked.reconciliation import end_untaken, follow_ending
 from risk.settlement import take_report
 
 
-def send_cancellations(account: BrokerAccount, broker: LinkedBroker) -> bool:
-    """True if it sent any. An unknown order is cancelled only once it has been found."""
-    with trading_lock(account.workspace_id):
-        unwanted = account.orders.filter(status=Status.WORKING, cancel_requested=True)
-        requests = [order.as_request() for order in unwanted.select_related("book")]
-    for request in requests:
-        broker.cancel(request)
-    return bool(requests)
+def send_what_is_due(account: BrokerAccount, broker: LinkedBroker, orders: list[Order]) -> bool:
+    """True if anything moved. An unknown order is cancelled only once it has been found."""
+    unwanted = [each for each in orders if each.status == Status.WORKING and each.cancel_requested]
+    for order in unwanted:
+        broker.cancel(order.as_request())
+    is_queued = any(order.status == Status.QUEUED for order in orders)
+    return (is_queued and _send_orders(account, broker)) or bool(unwanted)
 
 
-def send_orders(account: BrokerAccount, broker: LinkedBroker) -> bool:
-    """True if anything that was queued has moved on."""
+def _send_orders(account: BrokerAccount, broker: LinkedBroker) -> bool:
     has_moved = False
     while True:
         with trading_lock(account.workspace_id):
-            account.refresh_from_db()
+            account = fresh_account(account.id)
             if (ready := _next_ready(account)) is None:
                 return has_moved
             order, has_moved = ready[0], True

@@ -6,23 +6,25 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import Error as DatabaseError
-from django.db.models import Q
 from django.utils import timezone
 
 from accounts.events import announce
 from accounts.locks import account_turn, trading_lock
-from brokers.core.orders import OPEN, SENT, Status
+from accounts.statements import update
+from brokers.books import fresh_account, open_orders
+from brokers.core.orders import UNSENT, Status
 from brokers.linked.broker import LinkedBroker
 from brokers.linked.connections import disconnect
-from brokers.models import BrokerAccount, Health, Position
+from brokers.linked.holdings import Holdings
+from brokers.models import BrokerAccount, Health
 from brokers.venues.errors import Revoked, Throttled, VenueError
 from risk import ledger
 from risk.decisions import move_order
-from risk.dispatch import UNSETTLED, expire_unsent_entries
+from risk.dispatch import expire_unsent_entries
 from risk.linked.protection import keep_up
 from risk.linked.reading import read_account
 from risk.linked.reconciliation import Reconciliation
-from risk.linked.sending import send_cancellations, send_orders
+from risk.linked.sending import send_what_is_due
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ logger = logging.getLogger(__name__)
 _MOST_PASSES = 5
 _IN_FLIGHT, _AT_STAKE, _IDLE = (timedelta(seconds=each) for each in (1, 15, 50))
 # An order that has been in doubt for longer is unlikely to be cleared up in the next second.
-_FRESH = timedelta(seconds=30)
+FRESH = timedelta(seconds=30)
 
 
 def tend(workspace_id: UUID, account_id: UUID) -> None:
@@ -46,11 +48,12 @@ def tend(workspace_id: UUID, account_id: UUID) -> None:
 
 def _begin(workspace_id: UUID, account_id: UUID) -> BrokerAccount | None:
     with trading_lock(workspace_id):
-        account = BrokerAccount.objects.get(pk=account_id)
-        # We have the turn, so whoever was sending these has died.
-        for order in account.orders.filter(status=Status.SENDING):
-            move_order(order, Status.UNKNOWN, "Its sender stopped")
-        expire_unsent_entries(account)
+        account, orders = fresh_account(account_id), open_orders(account_id)
+        for order in orders:
+            if order.status == Status.SENDING:  # We have the turn, so its sender has died.
+                move_order(order, Status.UNKNOWN, "Its sender stopped")
+        if any(order.is_entry and order.status in UNSENT for order in orders):
+            expire_unsent_entries(account)
     if account.health in (Health.REVOKED, Health.UNLINKED):
         disconnect(account_id)
         return None
@@ -63,30 +66,24 @@ def _work(account: BrokerAccount) -> None:
     for _ in range(_MOST_PASSES):
         reading = read_account(account, broker)
         with trading_lock(account.workspace_id):
-            account.refresh_from_db()
+            account = fresh_account(account.id)
             if account.link_id != link_id:
                 return
             Reconciliation(account, reading).run()
             keep_up(account, reading.standing.holdings)
-        if not (send_cancellations(account, broker) | send_orders(account, broker)):
-            break
-    with trading_lock(account.workspace_id):
-        same = BrokerAccount.objects.filter(pk=account.pk, link=link_id)
-        same.update(sync_due_at=timezone.now() + _rest(account))
+            ours = Holdings(account)
+            account.sync_due_at = timezone.now() + _rest(ours)
+            update(account, "sync_due_at")
+        if not send_what_is_due(account, broker, ours.orders):
+            return
 
 
-def _rest(account: BrokerAccount) -> timedelta:
-    in_flight = (
-        UNSETTLED | Q(status__in=SENT, kind="market") | Q(status__in=SENT, awaits_fills=True)
-    )
-    if account.orders.filter(in_flight, changed_at__gt=timezone.now() - _FRESH).exists():
+def _rest(ours: Holdings) -> timedelta:
+    lately = timezone.now() - FRESH
+    if any(order.is_in_flight and order.changed_at > lately for order in ours.orders):
         return _IN_FLIGHT
-    at_stake = (
-        account.orders.filter(status__in=OPEN),
-        account.differences.filter(confirmed=False),
-        Position.objects.filter(book__account=account, book__is_external=False),
-    )
-    return _AT_STAKE if any(rows.exists() for rows in at_stake) else _IDLE
+    in_doubt = any(not row.confirmed for row in ours.differences)
+    return _AT_STAKE if ours.orders or ours.agents_positions or in_doubt else _IDLE
 
 
 def _note_trouble(account: BrokerAccount, error: Exception) -> None:
@@ -97,17 +94,20 @@ def _note_trouble(account: BrokerAccount, error: Exception) -> None:
         logger.error("%s while tending account %s\n%s", type(error).__name__, account.id, where)
         trouble = "Tradehelm could not use the broker's answer. The server's log says where"
     health = Health.REVOKED if isinstance(error, Revoked) else Health.UNREACHABLE
-    # The longer that it has been away, the less often it is asked.
-    pause = min(max((now - (account.synced_at or account.created_at)) / 4, _IN_FLIGHT), _IDLE)
-    if isinstance(error, Throttled):
-        pause = timedelta(seconds=error.seconds)
     with trading_lock(account.workspace_id):
-        same = BrokerAccount.objects.filter(pk=account.pk, link=account.link_id)
-        if same.exclude(link=None).exclude(health=health).update(health=health):
+        link_id, account = account.link_id, fresh_account(account.id)
+        if account.link_id != link_id:
+            return
+        # The longer that it has been away, the less often it is asked.
+        pause = min(max((now - (account.synced_at or account.created_at)) / 4, _IN_FLIGHT), _IDLE)
+        if isinstance(error, Throttled):
+            pause = timedelta(seconds=error.seconds)
+        if account.health != health:
             facts = {"account": account.id, "health": health, "cause": trouble}
             ledger.append(account.workspace_id, "account_health", **facts)
             announce(account.workspace_id, "trading")
-        due = None if health == Health.REVOKED else now + pause
-        same.exclude(link=None).update(trouble=trouble, sync_due_at=due)
+        account.health, account.trouble = health, trouble
+        account.sync_due_at = None if health == Health.REVOKED else now + pause
+        update(account, "health", "trouble", "sync_due_at")
     if health == Health.REVOKED:
         disconnect(account.id)
