@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from brokers.core.book import Book
 from brokers.core.terms import Terms
+from market.context.news_sources import NewsSource
 from market.core.series import Series
 from market.feeds.calendars import DAY
 from risk.core.envelope import Envelope
@@ -36,6 +37,8 @@ class Situation:
     breaker: str = ""
     # The symbol and action of each order that is open or waits for approval.
     unfilled: Sequence[tuple[str, str]] = ()
+    # The account's own news, if its broker has any.
+    news_source: NewsSource | None = None
 
     @property
     def symbols(self) -> list[str]:

@@ -130,11 +130,13 @@ class Deliberation:
         return "\n".join(line if line in ours else self._mask.text(line) for line in lines)
 
     def _outside(self, symbol: str) -> dict[str, Any]:
-        mind = self._mind
+        mind, seen = self._mind, self._seen
         digests: dict[str, Any] = {}
         if mind.persona.summarise_news:
             digests = {"digest": self._digest, "digest_model": mind.model.name}
-        return outside_context(mind.payer.workspace_id, symbol, self._seen.as_of, **digests)
+        return outside_context(
+            mind.payer.workspace_id, symbol, seen.as_of, source=seen.news_source, **digests
+        )
 
     def _digest(self, articles: list[dict[str, Any]]) -> list[tuple[str, float]]:
         told = [

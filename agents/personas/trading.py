@@ -21,6 +21,7 @@ from brokers.core.book import Book as Accounting
 from brokers.core.money import to_decimal
 from brokers.core.orders import OPEN, PROTECT
 from brokers.core.terms import Terms
+from brokers.linked.news import news_source_of
 from brokers.models import Book, BrokerAccount
 from market.feeds.streams import latest_bar, latest_bars
 from risk.admission import propose
@@ -62,7 +63,9 @@ def market_situation(
         history, prices = {bars.symbol: bars}, {bars.symbol: to_decimal(bars.close.item(-1))}
         as_of = news_horizon(clock, interval, terms)
     flat = (Accounting(terms.capital), terms, Watch.opening(terms.capital))
-    return Situation(clock, as_of, interval, history, prices, *flat)
+    return Situation(
+        clock, as_of, interval, history, prices, *flat, news_source=news_source_of(account)
+    )
 
 
 def book_situation(book: Book, symbols: Sequence[str], interval: str) -> Situation:

@@ -122,3 +122,15 @@ class Candle(NamedTuple):
     low: float
     close: float
     volume: float
+
+
+class Article(NamedTuple):
+    """The text is as of `updated`, which can be later than the period that was asked for."""
+
+    id: str
+    published: datetime
+    updated: datetime
+    headline: str
+    summary: str
+    source: str
+    url: str

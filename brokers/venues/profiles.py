@@ -33,6 +33,8 @@ class Profile(NamedTuple):
     consent_is_for_one_mode: bool = False
     keys: tuple[KeyField, ...] = ()
     where_keys_are: str = ""
+    # Its venue is a `NewsVenue`.
+    has_news: bool = False
 
     @property
     def missing_settings(self) -> list[str]:

@@ -5,7 +5,16 @@ from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from brokers.core.instruments import Instrument
-from brokers.venues.messages import Candle, Deal, Happening, Offer, Report, Standing, Ticket
+from brokers.venues.messages import (
+    Article,
+    Candle,
+    Deal,
+    Happening,
+    Offer,
+    Report,
+    Standing,
+    Ticket,
+)
 
 Secrets = dict[str, str]
 
@@ -53,6 +62,13 @@ class Venue(Protocol):
         """In order, with the one that is forming. A daily bar starts at midnight UTC."""
 
     def close(self) -> None: ...
+
+
+class NewsVenue(Venue, Protocol):
+    """Any worker may open one just to read news, so that must need no session or new token."""
+
+    def news(self, symbol: str, since: datetime, until: datetime) -> list[Article]:
+        """The newest of those that were first published in the period."""
 
 
 class Connector(Protocol):

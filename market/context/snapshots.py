@@ -15,6 +15,7 @@ from market.context.days import read_days
 from market.context.digests import Digest, add_digests
 from market.context.items import Item
 from market.context.models import Snapshot, UploadedArticle
+from market.context.news_sources import NewsSource, read_news
 
 _TICKER = re.compile(r"[A-Z]{1,5}([.-][A-Z]{1,2})?")
 _FREE_PLAN_REACH = timedelta(days=365)
@@ -32,8 +33,9 @@ def outside_context(
     *,
     digest: Digest | None = None,
     digest_model: str = "",
+    source: NewsSource | None = None,
 ) -> dict[str, Any]:
-    """It may wait for Finnhub and for `digest`, so call it outside any transaction.
+    """It may wait for Finnhub, `source` and `digest`, so call it outside any transaction.
 
     A moment gives the same bytes again, unless a source that was unavailable has come back, or an
     upload within its reach was added or deleted.
@@ -43,9 +45,8 @@ def outside_context(
     if digest and not digest_model:
         raise ValueError("a digest needs its model's name")
     symbol, as_of = symbol.upper(), as_of.astimezone(UTC)
-    fetched, cause = _frozen(workspace_id, f"news {symbol}", as_of, lambda: _news(symbol, as_of))
-    articles = items.latest_articles([*fetched, *_uploaded(workspace_id, symbol, as_of)], as_of)
-    news = _section(articles, cause)
+    news = _news_section(workspace_id, symbol, as_of, source)
+    articles = news["items"]
     if digest:
         cause = add_digests(workspace_id, articles, as_of, digest, digest_model)
         status = _status(any(each["digest"] for each in articles), cause)
@@ -53,6 +54,21 @@ def outside_context(
     calendar = _section(*_frozen(workspace_id, "calendar", as_of, lambda: _calendar(as_of)))
     snapshot = {"symbol": symbol, "as_of": as_of.isoformat(), "news": news, "calendar": calendar}
     return dict(json.loads(items.canonical({**snapshot, "hash": items.content_hash(snapshot)})))
+
+
+def _news_section(
+    workspace_id: UUID, symbol: str, as_of: datetime, source: NewsSource | None
+) -> dict[str, Any]:
+    """Each source is frozen apart, so that one which fails does not unsettle the other."""
+    answers = [_frozen(workspace_id, f"news {symbol}", as_of, lambda: _news(symbol, as_of))]
+    if source:
+        feed = f"news {items.content_hash([source.key, symbol])[:40]}"
+        answers.append(_frozen(workspace_id, feed, as_of, lambda: read_news(source, symbol, as_of)))
+    fetched = [each for found, _ in answers for each in found]
+    articles = items.latest_articles([*fetched, *_uploaded(workspace_id, symbol, as_of)], as_of)
+    causes = [cause for _, cause in answers if cause]
+    cause, knows_any = " ".join(causes), bool(articles) or len(causes) < len(answers)
+    return {"status": _status(knows_any, cause), "cause": cause, "items": articles}
 
 
 def _section(found: list[Item], cause: str) -> dict[str, Any]:

@@ -12,4 +12,5 @@ PROFILE = Profile(
     consent_is_for_one_mode=True,
     keys=(KeyField("key_id", "Key id"), KeyField("secret_key", "Secret key")),
     where_keys_are="Generate them in Alpaca's dashboard. Paper and live accounts have their own.",
+    has_news=True,
 )

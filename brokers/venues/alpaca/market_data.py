@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from brokers.venues.alpaca import PROFILE
 from brokers.venues.alpaca.api import Api, stamp
 from brokers.venues.alpaca.replies import BarPage, LatestTrades, NewsPage, Page
 from brokers.venues.alpaca.symbols import require_stock
 from brokers.venues.errors import Declined, VenueError
-from brokers.venues.messages import Candle
+from brokers.venues.messages import Article, Candle
 from market.feeds.calendars import INTERVALS, ExchangeCalendar
 
 _Page = TypeVar("_Page", bound=Page)
@@ -33,18 +33,6 @@ _PAGE_BARS = 10_000
 _PAGE_ARTICLES = 50
 _NEWS_PAGES = 4
 _CALENDAR = ExchangeCalendar(PROFILE.calendar)
-
-
-class Article(NamedTuple):
-    """The text is as of `updated`, which can be later than the period that was asked for."""
-
-    id: str
-    published: datetime
-    updated: datetime
-    headline: str
-    summary: str
-    source: str
-    url: str
 
 
 class MarketData:

@@ -11,13 +11,14 @@ from brokers.core.money import ONE, ZERO
 from brokers.venues.alpaca.activities import Activities
 from brokers.venues.alpaca.api import Api
 from brokers.venues.alpaca.directory import Directory
-from brokers.venues.alpaca.market_data import Article, MarketData
+from brokers.venues.alpaca.market_data import MarketData
 from brokers.venues.alpaca.orders import Orders
 from brokers.venues.alpaca.replies import Account, Asset, Position
 from brokers.venues.alpaca.symbols import STOCKS, is_stock, not_a_stock, require_stock
 from brokers.venues.alpaca.tickets import CENT, tick_at
 from brokers.venues.errors import NoSuchSymbol, Revoked, VenueError
 from brokers.venues.messages import (
+    Article,
     Candle,
     Deal,
     Happening,
