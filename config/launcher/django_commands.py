@@ -28,10 +28,18 @@ DATABASE_COMMANDS = (OWNER_COMMANDS - {"makemigrations"}) | {
     "staff",
     "context",
     "reencrypt",
+    "check_broker",
 }
+# Django names a command after its module, which can have no hyphen.
+_MODULE_NAMES = {"check-broker": "check_broker"}
 
 
 def run_django_command(arguments: list[str]) -> None:
+    place = 1 if arguments[0] == "help" else 0
+    arguments = [
+        _MODULE_NAMES.get(word, word) if number == place else word
+        for number, word in enumerate(arguments)
+    ]
     command = arguments[0]
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     if command in OWNER_COMMANDS:

@@ -1,0 +1,1 @@
+"""Takes one small order through its whole life on a linked demo account."""
