@@ -67,12 +67,15 @@ class Steps:
 
     def _see_bars(self) -> str:
         self._book = open_check_book(self._actor, self._account, self._symbol)
-        self._wait.for_reconciliation()  # It brings the symbol's hours.
+        self._wait.for_reconciliation()  # It brings the symbol's rules, with its hours.
+        with trading_lock(self._account.workspace_id):
+            if not self._account.listings.filter(symbol=self._symbol).exists():
+                raise CheckFailed(f"The broker has no {self._symbol}. Choose one with --symbol.")
         return f"{self._symbol} at {plain(self._current_price())}"
 
     def _read_rules(self) -> str:
-        listings = self._account.listings.filter(symbol=self._symbol)
-        rules = self._wait.until(f"the rules of {self._symbol}", listings.first).instrument
+        with trading_lock(self._account.workspace_id):
+            rules = self._account.listings.get(symbol=self._symbol).instrument
         if rules.barred:
             raise CheckFailed(f"{rules.barred}. Choose another with --symbol.")
         self._size_orders()

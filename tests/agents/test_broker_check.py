@@ -162,7 +162,7 @@ def test_what_is_left_is_listed_troubles_nothing_and_is_cleared_by_the_next_chec
 def test_it_sends_nothing_where_it_should_not_or_cannot(check, owner):
     demo = check.account
     assert "is not spelt" in check.fail("--symbol", "ibm!")
-    assert "NOPE" in check.fail("--symbol", "NOPE")
+    assert "The broker has no NOPE" in check.fail("--symbol", "NOPE")
     check.clock.shift(8 * 3_600)
     assert "The market is closed until 2026-03-05 14:30 UTC" in check.fail()
 
