@@ -19,7 +19,7 @@ from brokers.core.intents import Intent
 from brokers.core.money import ZERO, floor_to_step, nearest_tick
 from brokers.core.orders import PROTECT, SENT, Status
 from brokers.linked.holdings import Holdings
-from brokers.models import Book, BrokerAccount, Order, Origin, Position
+from brokers.models import Book, BrokerAccount, Difference, Order, Origin, Position
 from brokers.prices import next_open
 from brokers.venues.messages import Holding
 from market.core.times import from_datetime
@@ -54,16 +54,19 @@ class Stake:
         return [order for order in self.orders if order.is_entry and order.status in SENT]
 
     @property
+    def differences(self) -> list[Difference]:
+        held = self.held
+        own = [(held.symbol, None), (held.symbol, held.book_id)] if held else []
+        return [row for row in self.ours.differences if (row.symbol, row.book_id) in own]
+
+    @property
     def free(self) -> Decimal:
         """What the broker holds of the position, and no exit that has been sent is closing."""
         if (held := self.held) is None:
             return ZERO
-        quantity = held.quantity
-        for row in self.ours.differences:
-            if row.symbol == held.symbol and row.book_id in (None, held.book_id):
-                quantity -= max(ZERO, held.direction * (row.ours - row.theirs))
+        gone = sum(max(ZERO, held.direction * (row.ours - row.theirs)) for row in self.differences)
         closing = sum(order.left for order in self.orders if order.is_exit and order.status in SENT)
-        return Decimal(max(ZERO, quantity - closing))
+        return Decimal(max(ZERO, held.quantity - gone - closing))
 
     def obstacles_to(self, order: Order) -> list[Order]:
         """What must be gone from the broker before this is sent."""
@@ -133,7 +136,9 @@ def _protect(stake: Stake, price: Decimal | None) -> None:
     stop, target = (nearest_tick(level, instrument.tick) for level in _levels(held))
     wanted = Intent(held.exit_action, quantity, None, stop, target, kind=PROTECT)
     right = [order for order in stake.protection if _serves(order, wanted, stake)]
-    if not right and quantity and price and _closes_instead(held, quantity, price):
+    passed = _level_passed(held, price) if price and quantity and not right else ""
+    # While the broker's quantity is not ours, the price may be of shares that have been split.
+    if passed and (stake.differences or _close(held, quantity, passed)):
         return
     if not abilities.levels_on_position:
         for order in stake.protection:
@@ -153,15 +158,16 @@ def _serves(order: Order, wanted: Intent, stake: Stake) -> bool:
     return is_sized and is_same and not order.cancel_requested
 
 
-def _closes_instead(held: Position, quantity: Decimal, price: Decimal) -> bool:
-    """A broker takes no stop that the price has passed, and a backtest would have left by now."""
+def _level_passed(held: Position, price: Decimal) -> str:
     side = held.direction
     if held.stop_loss is not None and side * price <= side * held.stop_loss:
-        reason = "stop_loss"
-    elif held.take_profit is not None and side * price >= side * held.take_profit:
-        reason = "take_profit"
-    else:
-        return False
+        return "stop_loss"
+    is_reached = held.take_profit is not None and side * price >= side * held.take_profit
+    return "take_profit" if is_reached else ""
+
+
+def _close(held: Position, quantity: Decimal, reason: str) -> bool:
+    """A broker takes no stop that the price has passed, and a backtest would have left by now."""
     exit = Intent(held.exit_action, quantity, exit_reason=reason)
     tried = held.book.orders.filter(symbol=held.symbol, origin=Origin.SYSTEM, reason=reason)
     is_open = next_open(held.book.account, held.symbol) <= timezone.now()

@@ -1,9 +1,12 @@
 """One way to drive an account and to see the broker's side of it, for paper and each adapter."""
 
+import multiprocessing
 import pkgutil
+import threading
 from contextlib import contextmanager
 from datetime import timedelta
 from decimal import Decimal
+from unittest import mock
 
 from django.db.models import Q
 from django.utils import timezone
@@ -19,10 +22,12 @@ from brokers.models import (
     PaperPosition,
     Position,
 )
+from brokers.venues import pacing
 from market.feeds import sources
 from market.feeds.calendars import ExchangeCalendar
 from risk.admission import propose
 from risk.live import catch_up
+from tests.crashes import killed_after
 from tests.exchange_server import ExchangeServer
 from tests.feeds import FeedTrader, minute_of
 from tests.linked import LinkedTrader, standing_in
@@ -78,6 +83,27 @@ class Desk:
         assert decision.verdict == "cleared", decision.reason
         self.send()
         return decision.order
+
+    def kill_mid_send(self):
+        """The doomed worker's waits move our clock too, which the stand-in reads."""
+        ours, theirs = multiprocessing.Pipe()
+
+        def follow():
+            while (seconds := ours.recv()) is not None:
+                self.clock.shift(seconds)
+                ours.send(None)
+
+        def wait(seconds):
+            theirs.send(seconds)
+            theirs.recv()
+            self.clock.shift(seconds)
+
+        threading.Thread(target=follow, daemon=True).start()
+        self.clock.shift(10)  # For the worker to start.
+        with mock.patch.object(pacing, "sleep", wait):
+            killed_after(self.sending, self.send)
+        theirs.send(None)
+        self.clock.shift(10)
 
     def status_of(self, order):
         with self.person.scope():

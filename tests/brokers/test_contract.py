@@ -8,7 +8,6 @@ import pytest
 from risk import manual
 from risk.linked.differences import resolve_difference
 from tests.brokers.desks import STAND_INS, desk_at
-from tests.crashes import killed_after
 from tests.linked import link
 
 
@@ -73,8 +72,7 @@ def test_a_resting_entry_is_amended_cancelled_or_filled_and_a_target_closes_it(d
 
 def test_a_worker_killed_mid_send_sends_nothing_twice(desk):
     order = desk.propose("buy", stop_loss=desk.level(0.9)).order
-    desk.clock.shift(10)  # A new process cannot know when the last one asked.
-    killed_after(desk.sending, desk.send)
+    desk.kill_mid_send()
     desk.settle()
     desk.settle()
     assert (desk.status_of(order), desk.fills_at_the_broker()) == ("filled", 1)
@@ -88,7 +86,7 @@ def test_a_lost_reply_a_lagging_look_up_and_a_late_fill_are_waited_for(remote):
     assert (remote.status_of(order), remote.fills_at_the_broker()) == ("filled", 1)
     for fault in ("lag", "late"):
         remote.floor.faults.append(fault)
-        before, order = remote.held(), remote.trade("sell", 0.2)
+        before, order = remote.held(), remote.trade("sell", 0.25)
         remote.pass_time()
         assert remote.status_of(order) in ("working", "filled")
         # Until its fill has been booked, an order goes on counting.

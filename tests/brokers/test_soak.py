@@ -8,7 +8,6 @@ import pytest
 
 from tests.brokers.desks import STAND_INS, desk_at
 from tests.brokers.standins.floor import FAULTS
-from tests.crashes import killed_after
 from tests.linked import link
 
 ORDERS = int(os.environ.get("TRADEHELM_SOAK_ORDERS") or 100)
@@ -59,9 +58,7 @@ def suffer(desk, trouble):
     if trouble in FAULTS:
         desk.floor.faults.append(trouble)
     elif trouble == "kill":
-        desk.clock.shift(10)
-        killed_after(desk.sending, desk.send)
-        desk.clock.shift(10)
+        desk.kill_mid_send()
     elif trouble in ("revocation", "outage"):
         desk.floor.revoked, desk.floor.unreachable = trouble == "revocation", trouble == "outage"
         desk.send()

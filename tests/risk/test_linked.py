@@ -168,7 +168,7 @@ def test_what_was_held_before_linking_is_external_and_is_not_flattened(at, owner
     assert (position["quantity"], owner.get(f"{path}/fills")["results"]) == (3, [])
     assert owner.post(f"/api/positions/{position['id']}/close").status_code == 409
     desk.trade("buy", stop_loss=D(180))
-    owner.create("/api/workspace/kill", {"flatten": True})
+    assert owner.post("/api/workspace/kill", {"flatten": True}).status_code == 204
     desk.pass_time()
     assert owner.get(f"{path}/orders")["results"] == []
     assert (desk.held_at_the_broker(), desk.stop_at_the_broker()) == (0, None)
