@@ -11,8 +11,8 @@ from accounts.locks import trading_lock
 from brokers import books
 from brokers.core.intents import ENTRIES, EXITS, Intent
 from brokers.core.money import to_decimal
-from brokers.core.orders import KINDS, OPEN, PROTECT, Report, Status
-from brokers.models import Book, BrokerAccount, Order, Origin, Position
+from brokers.core.orders import KINDS, OPEN, PROTECT, SENT, Report, Status
+from brokers.models import Book, BrokerAccount, Health, Order, Origin, Position
 from risk.admission import foresee, propose
 from risk.core.gate import Verdict
 from risk.decisions import intent_json, reason_in_words, take_back
@@ -54,7 +54,10 @@ def close_position(actor: Actor, position_id: UUID, quantity: Decimal | None = N
             symbol=position.symbol, status__in=OPEN, action__in=EXITS
         ).exclude(kind=PROTECT)
         if quantity is None:
-            for order in exits.all():
+            # At a real broker, an exit that has been sent is about to fill.
+            for order in (
+                exits.all() if position.book.account.is_paper else exits.exclude(status__in=SENT)
+            ):
                 take_back(order, f"{actor.user.email} closed the position")
             settle_cancellations(position.book.account)
         free = position.quantity - sum(order.left for order in exits)
@@ -128,6 +131,9 @@ def resolve_order(actor: Actor, order_id: UUID) -> None:
 
 
 def flatten_book(book: Book, exit_reason: str) -> None:
+    if not book.account.is_paper:
+        book.flattening = exit_reason
+        book.save(update_fields=["flattening"])
     catch_up(book.account)
     # An exit that still rests would otherwise keep its share of the position out of this one.
     settle_cancellations(book.account)
@@ -167,6 +173,8 @@ def _require_open(order: Order) -> None:
     order.refresh_from_db()
     if order.status not in OPEN:
         raise Conflict(f"The order is already {order.status}.")
+    if order.account.health == Health.UNLINKED:
+        raise Conflict(f"{order.account} is unlinked, so change the order at the broker.")
     if order.kind == PROTECT:
         raise Conflict("It holds a position's stop or target. Move that, or close the position.")
 

@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from agents.runtime import warm
 from config.home import DATABASE_NAME, OWNER_ROLE, Home
+from config.launcher.database_roles import SUPERUSER, connect
 from config.launcher.servers import migrate, running_servers
 from tests.feeds import clock, exchange, yahoo  # noqa: F401
 from tests.model_server import ModelServer
@@ -19,15 +20,7 @@ from tests.personas import model  # noqa: F401
 from tests.stack import Stack
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-# Only the tables' owner can lift the ledger's guard. The first disclaimer comes from a migration.
-EMPTY_EVERYTHING = """
-    CREATE TEMP TABLE first ON COMMIT DROP AS SELECT * FROM risk_disclaimer WHERE version = 1;
-    ALTER TABLE risk_ledgerentry DISABLE TRIGGER append_only;
-    TRUNCATE accounts_workspace, accounts_user, django_session, market_stream CASCADE;
-    DELETE FROM market_finnhubday; DELETE FROM market_outage;
-    ALTER TABLE risk_ledgerentry ENABLE TRIGGER append_only;
-    INSERT INTO risk_disclaimer SELECT * FROM first;
-"""
+FILLED_BY_MIGRATIONS = ["django_migrations", "django_content_type", "auth_permission"]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -51,8 +44,22 @@ def servers():
             yield owner
 
 
+@pytest.fixture(scope="session")
+def empty_everything(servers):
+    """As the superuser, past keys and the ledger's guard. TRUNCATE would take far longer."""
+    tables = servers.execute(
+        "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename <> ALL(%s)",
+        [FILLED_BY_MIGRATIONS],
+    )
+    kept = {"risk_disclaimer": "WHERE version > 1"}
+    deletions = ";".join(f"DELETE FROM {table} {kept.get(table, '')}" for (table,) in tables)
+    with connect(Home.current(), SUPERUSER) as superuser:
+        superuser.execute("SET session_replication_role = replica")
+        yield lambda: superuser.execute(deletions)
+
+
 @pytest.fixture
-def database(servers, django_db_blocker, settings):
+def database(servers, empty_everything, django_db_blocker, settings):
     """An empty database and Redis. Gives the owner's connection, which sees every row."""
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     settings.RUNTIME_ENABLED = True
@@ -61,7 +68,7 @@ def database(servers, django_db_blocker, settings):
         connections.close_all()
     for run_id in list(warm._idle):
         warm.discard(run_id)
-    servers.execute(EMPTY_EVERYTHING)
+    empty_everything()
     with redis.from_url(django_settings.REDIS_URL) as client:
         client.flushall()
 

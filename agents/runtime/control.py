@@ -166,8 +166,8 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
     terms = checked_terms(defaults | agent.settings)
     capital = terms.capital if "capital" in agent.settings else None
     book = open_book(account, agent.id, agent.name, capital)
-    book.settings, book.symbols = terms.to_json(), symbols
-    book.save(update_fields=["settings", "symbols"])
+    book.settings, book.symbols, book.flattening = terms.to_json(), symbols, ""
+    book.save(update_fields=["settings", "symbols", "flattening"])
     grant(actor, book, mandate_of(agent))
     _tell_of_positions(book)
     run = Run.objects.create(

@@ -123,6 +123,8 @@ class Book(Record):
     closed = models.BooleanField(default=False)
     # It holds what was traded at the broker by hand. It has no agent, and no capital.
     is_external = models.BooleanField(default=False)
+    # Why it is being flattened, until it is flat. A real broker may fill late, or reject an exit.
+    flattening = models.CharField(max_length=20, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("agent_id", "account", name="one_book")]

@@ -7,13 +7,14 @@ from brokers import books
 from brokers.core.book import LONG, SHORT
 from brokers.core.instruments import Netting
 from brokers.core.money import ZERO, floor_to_step
-from brokers.core.orders import Execution
+from brokers.core.orders import Execution, Status
 from brokers.core.terms import Terms
 from brokers.models import Book, BrokerAccount, Order, Origin, Position
 from brokers.venues.messages import Deal
 from market.core.times import from_datetime
 from risk import ledger
 from risk.core.watch import Watch
+from risk.decisions import move_order
 from risk.linked.marking import note_price
 from risk.models import Guard
 from risk.settlement import book_execution, book_fill, note_fill, tell_of_fill, unasked_order
@@ -86,6 +87,8 @@ def _book_ours(account: BrokerAccount, order: Order, deal: Deal) -> None:
         book_fill(order, part, gone=deal.quantity - kept)
     else:
         note_fill(order, _part(deal, order.book, deal.quantity)._replace(fee=deal.fee))
+    if order.status == Status.CANCELLED and order.filled >= order.quantity:
+        move_order(order, Status.FILLED, "It filled after all")
     if net > kept:
         rest = deal._replace(quantity=net - kept, withheld=ZERO, fee=ZERO if kept else deal.fee)
         for book, quantity in _shares(account, rest._replace(owner=""), spare_agents=True):

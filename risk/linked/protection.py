@@ -92,9 +92,12 @@ def stakes_on(account: BrokerAccount) -> dict[tuple[UUID, str], Stake]:
 def keep_up(account: BrokerAccount, holdings: Sequence[Holding]) -> None:
     """Queues orders and asks for cancellations. Call it under the trading lock."""
     prices = {holding.symbol: holding.price for holding in holdings}
-    for (_, symbol), stake in stakes_on(account).items():
-        if not _make_way(stake):
+    stakes = stakes_on(account)
+    for (_, symbol), stake in stakes.items():
+        if not (_make_way(stake) or _flatten(stake)):
             _protect(stake, prices.get(symbol))
+    if flattened := account.books.exclude(flattening="").exclude(pk__in=[key for key, _ in stakes]):
+        flattened.update(flattening="")
 
 
 def note_refusal(order: Order) -> None:
@@ -120,6 +123,13 @@ def _make_way(stake: Stake) -> bool:
     return bool(queued)
 
 
+def _flatten(stake: Stake) -> bool:
+    held = stake.held
+    if held is None or not held.book.flattening or any(order.is_exit for order in stake.orders):
+        return False
+    return bool(stake.free) and _close(held, stake.free, held.book.flattening)
+
+
 def _protect(stake: Stake, price: Decimal | None) -> None:
     held, abilities = stake.held, stake.account.abilities
     is_bracketed = any(entry.takes_levels for entry in stake.entries) and abilities.brackets
@@ -137,7 +147,8 @@ def _protect(stake: Stake, price: Decimal | None) -> None:
     wanted = Intent(held.exit_action, quantity, None, stop, target, kind=PROTECT)
     right = [order for order in stake.protection if _serves(order, wanted, stake)]
     passed = _level_passed(held, price) if price and quantity and not right else ""
-    # While the broker's quantity is not ours, the price may be of shares that have been split.
+    # A broker takes no stop that the price has passed, and a backtest would have left by now.
+    # But while the broker's quantity is not ours, the price may be of shares that have been split.
     if passed and (stake.differences or _close(held, quantity, passed)):
         return
     if not abilities.levels_on_position:
@@ -167,7 +178,7 @@ def _level_passed(held: Position, price: Decimal) -> str:
 
 
 def _close(held: Position, quantity: Decimal, reason: str) -> bool:
-    """A broker takes no stop that the price has passed, and a backtest would have left by now."""
+    """True if an exit has been queued."""
     exit = Intent(held.exit_action, quantity, exit_reason=reason)
     tried = held.book.orders.filter(symbol=held.symbol, origin=Origin.SYSTEM, reason=reason)
     is_open = next_open(held.book.account, held.symbol) <= timezone.now()

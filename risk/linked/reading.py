@@ -38,6 +38,7 @@ def read_account(account: BrokerAccount, broker: LinkedBroker) -> Reading:
     in_use = {
         *(order.symbol for order in orders),
         *(held.symbol for held in ours.agents_positions),
+        *{held.symbol for held in ours.positions} - ours.listings.keys(),
         *(each for book in ours.books.values() if not book.closed for each in book.symbols),
     }
     instruments = {}

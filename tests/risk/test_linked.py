@@ -7,6 +7,7 @@ import pytest
 
 from accounts.errors import Conflict, Invalid
 from brokers.core.intents import Intent
+from brokers.linked.broker import LinkedBroker
 from brokers.linked.vault import StoredVault
 from brokers.models import Position
 from brokers.venues.ctrader import tokens
@@ -173,6 +174,46 @@ def test_what_was_held_before_linking_is_external_and_is_not_flattened(at, owner
     assert owner.get(f"{path}/orders")["results"] == []
     assert (desk.held_at_the_broker(), desk.stop_at_the_broker()) == (0, None)
     desk.verify()
+
+
+def test_flattening_goes_on_until_a_late_entry_is_closed_too(at, owner):
+    desk = at("binance-perpetual")
+    desk.floor.faults.extend(["late", "reject_later"])
+    desk.trade("buy")
+    owner.create(f"{desk.path}/kill", {"flatten": True})
+    for _ in range(3):
+        desk.settle()
+    assert desk.list("orders", "status") == ["filled", "rejected", "filled"]
+    assert (desk.held_at_the_broker(), desk.book.flattening) == (0, "")
+
+
+def test_a_stop_that_the_broker_has_lost_stops_looking_held_and_is_replaced(at, monkeypatch):
+    desk = at("binance-perpetual")
+    desk.trade("buy", stop_loss=desk.level(0.9))
+    lost, look_up = desk.list("orders", "client_id")[-1], LinkedBroker.look_up
+    desk.floor.cancel(desk.floor.open_orders[0])
+    monkeypatch.setattr(
+        LinkedBroker,
+        "look_up",
+        lambda self, asked: look_up(self, [r for r in asked if r[0] != lost]),
+    )
+    statuses = []
+    for seconds in (20, 60, 600):
+        desk.pass_time(seconds)
+        statuses.append(desk.list("orders", "status")[1:])
+    assert statuses == [["working"], ["unknown"], ["cancelled", "working"]]
+
+
+def test_a_person_resolves_an_unknown_order_and_a_late_fill_still_counts(at, owner):
+    desk = at("binance-perpetual")
+    desk.floor.faults.append("lag")
+    order = desk.trade("buy")
+    desk.pass_time(70)
+    resolve = f"/api/orders/{order.id}/resolve"
+    assert [owner.post(resolve).status_code for _ in range(2)] == [204, 409]
+    desk.settle()
+    assert (desk.status_of(order), desk.held()) == ("filled", desk.quantity)
+    desk.check_books()
 
 
 def test_a_lasting_difference_trips_the_breaker_and_can_be_a_split(at):
