@@ -67,6 +67,9 @@ class FeedSerializer(serializers.Serializer):
 
 class StandingSerializer(serializers.Serializer):
     account = serializers.UUIDField(source="book.account_id")
+    live = serializers.BooleanField(source="book.account.is_live")
+    health = serializers.CharField(source="book.account.health", help_text="Of a linked account.")
+    trouble = serializers.CharField(source="book.account.trouble")
     capital = ExactField(source="book.capital")
     cash = ExactField(source="book.cash")
     equity = ExactField()

@@ -6,24 +6,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api.views import WorkspaceView
-from brokers import serializers
+from brokers import links_api, serializers
 from brokers.actions import accounts_of, create_paper_account
-from brokers.models import BrokerAccount, Position
-from brokers.venues.profiles import SLUGS
+from brokers.models import BrokerAccount
+from brokers.overview import happenings_on, positions_of
 
 
 class AccountView(WorkspaceView):
     def account(self, account_id: UUID) -> BrokerAccount:
         account: BrokerAccount = BrokerAccount.objects.fetch(self.actor.workspace_id, account_id)
         return account
-
-
-class Brokers(WorkspaceView):
-    serializer_class = serializers.BrokerSerializer
-
-    @extend_schema(responses=serializer_class(many=True))
-    def get(self, request: Request) -> Response:
-        return self.many([{"slug": slug, "name": slug.capitalize()} for slug in ("paper", *SLUGS)])
 
 
 class Accounts(WorkspaceView):
@@ -71,15 +63,36 @@ class Positions(AccountView):
 
     @extend_schema(responses=serializer_class(many=True))
     def get(self, request: Request, account_id: UUID) -> Response:
-        positions = Position.objects.filter(book__account=self.account(account_id))
-        return self.many(positions.select_related("book").order_by("created_at"))
+        account = self.account(account_id)
+        return self.many(positions_of(account.workspace_id).filter(book__account=account))
+
+
+class Events(AccountView):
+    serializer_class = serializers.AccountEventSerializer
+
+    @extend_schema(responses=serializer_class(many=True))
+    def get(self, request: Request, account_id: UUID) -> Response:
+        """What changed a linked account without a trade, oldest first."""
+        return self.many(happenings_on(self.account(account_id)))
+
+
+class Differences(AccountView):
+    serializer_class = serializers.DifferenceSerializer
+
+    @extend_schema(responses=serializer_class(many=True))
+    def get(self, request: Request, account_id: UUID) -> Response:
+        """Where the books and the broker disagree. Each blocks new risk in its symbol."""
+        differences = self.account(account_id).differences
+        return self.many(differences.select_related("book").order_by("since", "symbol"))
 
 
 urlpatterns = [
-    path("brokers", Brokers.as_view()),
+    *links_api.urlpatterns,
     path("broker-accounts", Accounts.as_view()),
     path("broker-accounts/<uuid:account_id>", OneAccount.as_view()),
     path("broker-accounts/<uuid:account_id>/orders", Orders.as_view()),
     path("broker-accounts/<uuid:account_id>/fills", Fills.as_view()),
     path("broker-accounts/<uuid:account_id>/positions", Positions.as_view()),
+    path("broker-accounts/<uuid:account_id>/events", Events.as_view()),
+    path("broker-accounts/<uuid:account_id>/differences", Differences.as_view()),
 ]

@@ -8,7 +8,16 @@ from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from brokers import books
 from brokers.core.book import Trade
 from brokers.fields import Exact
-from brokers.models import BrokerAccount, ClosedTrade, Fill, Order, Position
+from brokers.models import (
+    AccountEvent,
+    Book,
+    BrokerAccount,
+    ClosedTrade,
+    Difference,
+    Fill,
+    Order,
+    Position,
+)
 from market.feeds.sources import SOURCES
 
 
@@ -25,9 +34,18 @@ class ExactReply(Reply):
         return super().build_standard_field(field_name, model_field)
 
 
-class BrokerSerializer(serializers.Serializer):
-    slug = serializers.CharField()
-    name = serializers.CharField()
+@extend_schema_field(serializers.UUIDField(allow_null=True))
+class AgentField(serializers.ReadOnlyField):
+    """The External book, which has what was traded at the broker by hand, has no agent."""
+
+    def to_representation(self, book: Book) -> str | None:
+        return None if book.is_external else str(book.agent_id)
+
+
+class AbilitiesSerializer(serializers.Serializer):
+    netting = serializers.CharField(help_text="netted, hedged or wallet.")
+    kinds = serializers.ListField(child=serializers.CharField())
+    barred = serializers.CharField(help_text="Why it cannot trade at all, if so.")
 
 
 class ReplaySerializer(Body):
@@ -49,19 +67,39 @@ class NewAccountSerializer(Body):
     currency = serializers.CharField(required=False, help_text="Of the feed's prices.")
 
 
+class BrokerFiguresSerializer(serializers.Serializer):
+    balance = ExactField(source="broker_balance")
+    equity = ExactField(source="broker_equity")
+    available = ExactField(source="broker_available")
+
+
 class AccountSerializer(ExactReply):
     clock = TimeField()
     replay = serializers.SerializerMethodField()
     cash = serializers.SerializerMethodField()
     unallocated_cash = serializers.SerializerMethodField()
     equity = serializers.SerializerMethodField()
+    live = serializers.BooleanField(source="is_live", help_text="It holds real money.")
+    real_money_allowed = serializers.BooleanField(source="live_confirmed")
+    health = serializers.CharField(
+        help_text="connecting, connected, unreachable, revoked or unlinked. Empty on paper."
+    )
+    reconciled_at = TimeField(source="synced_at", allow_null=True)
+    at_broker = serializers.SerializerMethodField(help_text="As the broker last gave them.")
+    abilities = AbilitiesSerializer(source="stated_abilities", allow_null=True)
 
     class Meta:
         model = BrokerAccount
         fields = [
             *("id", "broker", "name", "deposit", "cash", "unallocated_cash", "equity", "fee"),
             *("slippage_bps", "clock", "replay", "feed", "currency", "created_at"),
+            *("live", "real_money_allowed", "link", "health", "trouble", "reconciled_at"),
+            *("at_broker", "abilities"),
         ]
+
+    @extend_schema_field(BrokerFiguresSerializer(allow_null=True))
+    def get_at_broker(self, account: BrokerAccount) -> Any:
+        return BrokerFiguresSerializer(account).data if account.synced_at else None
 
     @extend_schema_field(ReplaySerializer(allow_null=True))
     def get_replay(self, account: BrokerAccount) -> Any:
@@ -82,7 +120,7 @@ class AccountSerializer(ExactReply):
 
 
 class OrderSerializer(ExactReply):
-    agent = serializers.UUIDField(source="book.agent_id")
+    agent = AgentField(source="book")
     side = serializers.CharField()
     status = serializers.CharField()
 
@@ -90,7 +128,7 @@ class OrderSerializer(ExactReply):
         model = Order
         fields = [
             *("id", "client_id", "agent", "origin", "symbol", "side", "action", "kind", "quantity"),
-            *("price", "stop_loss", "take_profit", "status", "cause", "time"),
+            *("price", "stop_loss", "take_profit", "status", "cause", "time", "filled"),
         ]
 
 
@@ -105,15 +143,31 @@ class FillSerializer(ExactReply):
 
 
 class PositionSerializer(ExactReply):
-    agent = serializers.UUIDField(source="book.agent_id")
+    agent = AgentField(source="book")
     side = serializers.CharField()
+    lots = ExactField(allow_null=True, help_text="Where the symbol has a lot size.")
+    stop_at_broker = ExactField(allow_null=True, help_text="The stop that a real broker holds.")
 
     class Meta:
         model = Position
         fields = [
             *("id", "agent", "symbol", "side", "quantity", "entry_price", "entry_time"),
-            *("stop_loss", "take_profit"),
+            *("stop_loss", "take_profit", "lots", "stop_at_broker"),
         ]
+
+
+class AccountEventSerializer(ExactReply):
+    class Meta:
+        model = AccountEvent
+        fields = ["event_id", "kind", "time", "symbol", "amount", "quantity"]
+
+
+class DifferenceSerializer(ExactReply):
+    agent = AgentField(source="book", help_text="Where the broker keeps each book's position.")
+
+    class Meta:
+        model = Difference
+        fields = ["id", "agent", "symbol", "ours", "theirs", "since", "confirmed"]
 
 
 class ClosedTradeSerializer(ExactReply):

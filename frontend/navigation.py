@@ -19,6 +19,8 @@ _SECTIONS = (
     ("workspace", "Workspace", "people"),
     ("tokens", "API tokens", "key"),
 )
+# Where a section's pages are, other than below its own address.
+_ALSO = {"accounts": ("/brokers", "/broker-links", "/differences", "/orders")}
 
 
 class Link(NamedTuple):
@@ -38,7 +40,12 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "memberships": visit.memberships,
         "may": {permission.name.lower(): visit.actor.may(permission) for permission in Permission},
         "sections": [
-            Link(reverse(name), label, icon, request.path.startswith(reverse(name)))
+            Link(
+                reverse(name),
+                label,
+                icon,
+                request.path.startswith((reverse(name), *_ALSO.get(name, ()))),
+            )
             for name, label, icon in _SECTIONS
         ],
     }

@@ -8,9 +8,9 @@ from rest_framework.response import Response
 from accounts.access import Permission
 from accounts.api.views import WorkspaceView
 from brokers.core.money import to_decimal
-from brokers.models import BrokerAccount, Position
+from brokers.models import BrokerAccount, Order, Position
 from brokers.serializers import OrderSerializer
-from risk import consent, halts, manual, second_person, serializers
+from risk import consent, halts, linked_api, manual, second_person, serializers
 from risk.limits import set_envelope, wider_envelopes
 from risk.models import LedgerEntry
 
@@ -129,6 +129,15 @@ class ResolveOrder(CancelOrder):
         return Response(status=204)
 
 
+class AmendOrder(WorkspaceView):
+    @extend_schema(request=serializers.AmendSerializer, responses=_NO_CONTENT)
+    def post(self, request: Request, order_id: UUID) -> Response:
+        """Cancels a resting entry. If none of it had filled, a new order takes its place."""
+        Order.objects.fetch(self.actor.workspace_id, order_id)
+        manual.amend_order(self.actor, order_id, **self.body(serializers.AmendSerializer))
+        return Response(status=204)
+
+
 class PlaceEntry(WorkspaceView):
     serializer_class = OrderSerializer
 
@@ -158,6 +167,8 @@ urlpatterns = [
     path("positions/<uuid:position_id>/stop", MoveStop.as_view()),
     path("orders/<uuid:order_id>/cancel", CancelOrder.as_view()),
     path("orders/<uuid:order_id>/resolve", ResolveOrder.as_view()),
+    path("orders/<uuid:order_id>/amend", AmendOrder.as_view()),
+    *linked_api.urlpatterns,
     path("broker-accounts/<uuid:account_id>/entries", PlaceEntry.as_view()),
     *(
         path(f"{owner}/{name}", view.as_view())

@@ -18,18 +18,21 @@ from risk.usage import book_usage
 class BookRisk:
     book: Book
     usage: Usage
-    daily_loss: Decimal
+    daily_loss: Decimal | None
     # The limit that is nearest to being spent, and the fraction of it that is.
     tightest_limit: str
     limit_use: Decimal | None
     unknown_orders: int
     halt: str
+    # The symbols in which the books and the broker disagree.
+    differences: list[str]
 
 
 def book_risks(workspace_id: UUID) -> list[BookRisk]:
     books = Book.objects.within(workspace_id).filter(closed=False).order_by("created_at")
     books = books.select_related("guard", "account__replay")
-    return [_risk_of(book) for book in books.prefetch_related("positions", "account__quotes")]
+    books = books.prefetch_related("positions", "account__quotes", "account__differences")
+    return [_risk_of(book) for book in books if book.positions.all() or not book.is_external]
 
 
 def as_overseer(staff: User, workspace: Workspace) -> Actor:
@@ -40,6 +43,10 @@ def as_overseer(staff: User, workspace: Workspace) -> Actor:
 
 def _risk_of(book: Book) -> BookRisk:
     usage = book_usage(book, book.account.clock)
+    confirmed = (each for each in book.account.differences.all() if each.confirmed)
+    differences = sorted({each.symbol for each in confirmed if each.book_id in (None, book.id)})
+    if book.is_external:  # It has no capital to lose, and no limit or halt holds it back.
+        return BookRisk(book, usage, None, "", None, 0, "", differences)
     start = usage.day_start_equity
     loss = max(Decimal(0), 1 - usage.equity / start) if start > 0 else Decimal(0)
     used = {
@@ -58,4 +65,4 @@ def _risk_of(book: Book) -> BookRisk:
     share, name = max(shares) if shares else (None, "")
     unknown = book.orders.filter(status=Status.UNKNOWN).count()
     halt = halt_covering(book.workspace_id, book.account_id, book.agent_id)
-    return BookRisk(book, usage, loss, name, share, unknown, halt)
+    return BookRisk(book, usage, loss, name, share, unknown, halt, differences)

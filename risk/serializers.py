@@ -57,6 +57,18 @@ class EntrySerializer(Body):
     take_profit = NumberField(required=False)
 
 
+class AmendSerializer(Body):
+    quantity = NumberField(required=False)
+    price = NumberField(required=False)
+    stop_loss = NumberField(required=False)
+    take_profit = NumberField(required=False)
+
+    def validate(self, attrs: dict[str, float]) -> dict[str, float]:
+        if not attrs:
+            raise serializers.ValidationError(f"Give one or more of {', '.join(self.fields)}.")
+        return attrs
+
+
 class StopSerializer(Body):
     stop_loss = NumberField()
 

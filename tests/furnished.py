@@ -1,7 +1,10 @@
 """A workspace with a row in every tenant table. A test fails until a new table has one."""
 
+from decimal import Decimal
+
 import pytest
 from django.apps import apps
+from django.utils import timezone
 
 from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
@@ -10,9 +13,16 @@ from agents.llm.actions import add_model, set_agent_budget
 from agents.llm.budgets import Payer, reserve
 from agents.llm.models import RecordedReply
 from agents.memories.sweep import sweep as remember_decisions
+from brokers.core.instruments import Abilities, Instrument, Netting
 from brokers.core.intents import Intent
+from brokers.linked.linking import choose_accounts
+from brokers.linked.vault import seal
+from brokers.models import Health, Link, LinkAttempt
+from brokers.venues.messages import Deal, Happening, Offer
 from risk.admission import propose
 from risk.limits import set_envelope
+from risk.linked.booking import book_deal, open_external_book
+from risk.linked.happenings import book_happening
 from risk.second_person import require_second_person
 from tests.cast import BUYER
 from tests.market.outside import furnish_market
@@ -95,6 +105,34 @@ def furnish(owner):
         "backtest_id": backtest["id"],
         "model_key": model.key,
         "persona": persona,
+        **furnish_link(owner),
+    }
+
+
+def furnish_link(owner):
+    """A live account as a reconciliation would leave it. No broker is asked, and none is due."""
+    own, now, one = {"workspace_id": owner.workspace_id}, timezone.now(), Decimal(1)
+    grant = {**own, "broker": "alpaca", "user": owner.user, "created_at": now}
+    offers = [Offer(f"{number}-{owner.workspace_id}", MARK, "USD", True) for number in (1, 2)]
+    with owner.scope():
+        LinkAttempt.objects.create(**grant, pending=seal({}))
+        link = Link.objects.create(**grant, secrets=seal({"key": "confidential"}), offers=offers)
+        [account] = choose_accounts(owner.actor, link.id, [f"live-{offers[0].id}"])
+        account.health, account.trouble = Health.UNREACHABLE, MARK
+        account.synced_at, account.sync_due_at = now, None
+        account.stated_abilities = Abilities(Netting.NETTED, barred=MARK).to_json()
+        account.save()
+        open_external_book(account)
+        rules = Instrument(MARK, "USD", one, one, lot_size=one, barred=MARK).to_json()
+        account.listings.create(**own, symbol=MARK, rules=rules)
+        book_deal(account, Deal("bought", now, MARK, "buy", one, one))
+        book_happening(account, Happening("paid", now, "dividend", one, MARK), None)
+        found = account.differences.create(**own, symbol=MARK, ours=1, theirs=2, confirmed=True)
+    return {
+        "broker": link.broker,
+        "link_id": link.id,
+        "difference_id": found.id,
+        "linked": {"account_id": account.id},
     }
 
 

@@ -6,7 +6,7 @@ from django import forms
 from brokers.actions import DEFAULT_BARS_PER_SECOND
 from brokers.core.intents import ENTRIES
 from brokers.core.orders import KINDS
-from brokers.models import Book
+from brokers.models import Book, Order
 from frontend.forms.backtests import PercentField, dataset_label
 from market.feeds.sources import SOURCES
 from market.models import Dataset
@@ -56,6 +56,19 @@ class EntryForm(forms.Form):
         symbols = sorted({symbol for book in books for symbol in book.symbols})
         self.fields["agent"].choices = [(book.agent_id, book.name) for book in books]  # type: ignore[attr-defined]
         self.fields["symbol"].choices = [(symbol, symbol) for symbol in symbols]  # type: ignore[attr-defined]
+
+
+class AmendForm(forms.Form):
+    quantity = forms.FloatField()
+    price = forms.FloatField()
+    stop_loss = forms.FloatField(required=False)
+    take_profit = forms.FloatField(required=False)
+
+    def __init__(self, order: Order, data: Any) -> None:
+        present = {name: getattr(order, name) for name in self.base_fields}
+        super().__init__(data, initial={k: float(v) for k, v in present.items() if v is not None})
+        for name in self.initial:
+            self.fields[name].required = True  # A level can be moved or added, but not removed.
 
 
 class NumberForm(forms.Form):

@@ -7,6 +7,7 @@ from agents.personas.archetypes import ARCHETYPES
 from agents.personas.persona import MAX_POLICY, PERSONA_FIELDS, TRAITS, Persona
 from brokers.models import BrokerAccount
 from frontend.forms.agents import AgentNameForm
+from frontend.templatetags.broker_accounts import with_mode
 
 _ENDS = (("Careful", "Bold"), ("Quick", "Patient"), ("Fades moves", "Follows trends"))
 _REASONINGS = [
@@ -78,4 +79,4 @@ class DebateForm(forms.Form):
 
     def __init__(self, accounts: list[BrokerAccount], data: Any) -> None:
         super().__init__(data)
-        self.fields["account"].choices = [(each.id, each.name) for each in accounts]  # type: ignore[attr-defined]
+        self.fields["account"].choices = [(each.id, with_mode(each)) for each in accounts]  # type: ignore[attr-defined]

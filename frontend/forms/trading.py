@@ -4,8 +4,9 @@ from typing import Any
 from django import forms
 
 from agents.models import Agent
-from brokers.models import BrokerAccount
+from brokers.models import BrokerAccount, Health
 from frontend.forms.backtests import dataset_label
+from frontend.templatetags.broker_accounts import with_mode
 from market.feeds.calendars import INTERVALS
 from risk.core.envelope import FIELDS
 from risk.core.goals import METRICS, bound_of
@@ -67,7 +68,7 @@ class MandateForm(forms.Form):
         help_text="Set aside when it first starts on an account. Empty takes all unallocated cash.",
     )
     symbols = forms.CharField(
-        required=False, help_text="Such as BTC/USDT, ETH/USDT or IBM. A replay account needs none."
+        required=False, help_text="Such as BTC/USDT, IBM or EURUSD. A replay account needs none."
     )
     interval = forms.ChoiceField(label="Bars", required=False)
     warmup_bars = forms.IntegerField(
@@ -80,7 +81,11 @@ class MandateForm(forms.Form):
 
     def __init__(self, agent: Agent, accounts: list[BrokerAccount], data: Any) -> None:
         chosen = list(agent.accounts.values_list("id", flat=True))
-        suggested = [] if agent.is_persona else [account.id for account in accounts[-1:]]
+        # Real money is never chosen for anyone.
+        harmless = [
+            each.id for each in accounts if each.is_paper or (each.link_id and not each.is_live)
+        ]
+        suggested = [] if agent.is_persona else harmless[-1:]
         initial = {
             "accounts": chosen or suggested,
             "autonomy": agent.autonomy,
@@ -129,10 +134,14 @@ GoalsForm: Any = forms.formset_factory(GoalForm, BaseGoalsForm, extra=1, max_num
 
 
 def account_choices(accounts: list[BrokerAccount]) -> list[tuple[Any, str]]:
-    return [
-        (each.id, f"{each.name}: {dataset_label(each.replay) if each.replay else each.feed_label}")
-        for each in accounts
-    ]
+    return [(each.id, f"{with_mode(each)}: {_prices_of(each)}") for each in accounts]
+
+
+def _prices_of(account: BrokerAccount) -> str:
+    if account.replay:
+        return dataset_label(account.replay)
+    is_sound = account.is_paper or account.health == Health.CONNECTED
+    return account.feed_label if is_sound else account.health.capitalize()
 
 
 def _items(text: str) -> list[str]:

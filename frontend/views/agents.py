@@ -50,6 +50,8 @@ def roster(request: HttpRequest, actor: Actor) -> HttpResponse:
             "backtest": backtests.get(agent.backtest_id),
             "decision": decisions.get(agent.decision_id),
             "standings": books[agent.id],
+            # Real and pretend money, or two currencies, must not be added up.
+            "is_linked": any(not each.book.account.is_paper for each in books[agent.id]),
             "pnl": pnl[agent.id],
             "model_cost": spend[agent.id].paper.cost,
             "net_pnl": pnl[agent.id] - spend[agent.id].paper.cost,

@@ -1,6 +1,9 @@
 from decimal import Decimal
+from typing import Any
 from uuid import UUID
 
+from django.contrib import messages
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -11,18 +14,25 @@ from agents.models import Agent
 from agents.runtime.overview import feeds_in_use
 from brokers import books
 from brokers.actions import accounts_of, create_paper_account
-from brokers.models import BrokerAccount, Position
-from frontend.forms.broker_accounts import EntryForm, NumberForm, PaperAccountForm
+from brokers.models import BrokerAccount, Difference, Order
+from brokers.overview import happenings_on, positions_of
+from brokers.venues.profiles import profile_of
+from frontend.forms.broker_accounts import AmendForm, EntryForm, NumberForm, PaperAccountForm
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from market.actions import datasets_of
 from risk import manual
 from risk.halt_state import halt_covering
+from risk.linked.checks import why_closed_to_orders, why_unsound
 from risk.models import Halt
+
+_LATEST_HAPPENINGS = 25
 
 
 @page("GET")
 def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
-    rows = page_of(request, accounts_of(actor).prefetch_related("quotes", "books__positions"))
+    disputed = Exists(Difference.objects.filter(account=OuterRef("pk"), confirmed=True))
+    found = accounts_of(actor).annotate(has_difference=disputed)
+    rows = page_of(request, found.prefetch_related("quotes", "books__positions"))
     accounts = [(account, books.account_equity(account)) for account in rows]
     return show(request, "trading/accounts", page=rows, accounts=accounts)
 
@@ -48,7 +58,10 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 def account(request: HttpRequest, actor: Actor, account_id: UUID) -> HttpResponse:
     found = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
     orders = found.orders.exclude(action="hold").select_related("book").prefetch_related("fills")
-    own, feeds = list(found.books.filter(closed=False)), feeds_in_use(actor.workspace_id)
+    own, feeds = (
+        list(found.books.filter(closed=False).order_by("is_external", "created_at")),
+        feeds_in_use(actor.workspace_id),
+    )
     return show(
         request,
         "trading/account",
@@ -58,23 +71,51 @@ def account(request: HttpRequest, actor: Actor, account_id: UUID) -> HttpRespons
         quotes=found.quotes.all(),
         feeds=sorted({status for book in own for status in feeds[book.id]}),
         books=[(book, books.equity_of(book)) for book in own],
-        positions=Position.objects.filter(book__account=found).select_related("book"),
+        has_agents=any(not book.is_external for book in own),
+        positions=positions_of(actor.workspace_id).filter(book__account=found),
         halt=halt_covering(actor.workspace_id, found.id),
         killed=Halt.objects.filter(target=found.id).exists(),
         page=page_of(request, orders.order_by("-created_at"), 25),
+        **({} if found.is_paper else _at_the_broker(found)),
     )
+
+
+def _at_the_broker(account: BrokerAccount) -> dict[str, Any]:
+    return {
+        "profile": profile_of(account.broker),
+        "obstacle": (why_closed_to_orders(account) or why_unsound(account)).partition(": ")[2],
+        "differences": account.differences.select_related("book").order_by("since", "symbol"),
+        "happenings": happenings_on(account).reverse()[:_LATEST_HAPPENINGS],
+        "listings": account.listings.order_by("symbol"),
+    }
 
 
 @page("GET", "POST")
 def new_entry(request: HttpRequest, actor: Actor, account_id: UUID) -> HttpResponse:
     found = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
     actor.require(Permission.TRADE)
-    form = EntryForm(list(found.books.filter(closed=False)), submitted(request))
+    form = EntryForm(list(found.books.filter(closed=False, is_external=False)), submitted(request))
     if form.is_valid():
         with refusals_shown_in(form):
             manual.place_entry(actor, found.id, **form.cleaned_data)
             return redirect("account", found.id)
     return show(request, "trading/new_entry", account=found, form=form)
+
+
+@page("GET", "POST")
+def amend_order(request: HttpRequest, actor: Actor, order_id: UUID) -> HttpResponse:
+    order = Order.objects.fetch(actor.workspace_id, order_id)
+    actor.require(Permission.TRADE)
+    if not order.can_be_amended:
+        messages.error(request, "That order no longer rests unfilled, so it cannot be amended.")
+        return redirect("account", order.account_id)
+    form = AmendForm(order, submitted(request))
+    if form.is_valid():
+        with refusals_shown_in(form):
+            if form.has_changed():
+                manual.amend_order(actor, order.id, **form.cleaned_data)
+            return redirect("account", order.account_id)
+    return show(request, "trading/amend", order=order, account=order.account, form=form)
 
 
 @page("POST", to_change=Permission.HALT)

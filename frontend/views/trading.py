@@ -18,7 +18,8 @@ from agents.personas.models import Insight
 from agents.runtime import control
 from agents.runtime.overview import Standing, equity_history, standings
 from brokers.actions import accounts_of
-from brokers.models import Book
+from brokers.models import Book, Difference
+from brokers.overview import positions_of
 from frontend.forms.trading import EnvelopeForm, GoalsForm, MandateForm
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from risk import approvals, consent
@@ -41,16 +42,22 @@ def details(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         **(_model_use(agent, own) if agent.is_persona else {}),
         agent=agent,
         accounts=agent.accounts.all(),
+        differences=[each for standing in own for each in _differences_in(standing.book)],
         has_accounts=accounts_of(actor).exists(),
         halt=control.halt_of(agent),
         standings=own,
         limit_changes=waiting_changes(actor.workspace_id).filter(target=agent.id),
-        positions=[position for standing in own for position in standing.book.positions.all()],
+        positions=positions_of(actor.workspace_id).filter(book__agent_id=agent.id),
         last_run=agent.runs.select_related("version").order_by("-created_at").first(),
         pending=pending,
         page=settled,
         disclaimer=consent.disclaimer_for(actor) if agent.autonomy == "full_auto" else None,
     )
+
+
+def _differences_in(book: Book) -> Iterable[Difference]:
+    confirmed = book.account.differences.filter(confirmed=True, symbol__in=book.symbols)
+    return confirmed.select_related("book")
 
 
 def _insights_behind(decisions: Iterable[Decision]) -> dict[UUID, Insight]:

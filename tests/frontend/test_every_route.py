@@ -6,6 +6,7 @@ A new kind of parameter fails here until `furnish` gives it a value.
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from asgiref.testing import ApplicationCommunicator
@@ -47,9 +48,9 @@ def path_of(route, ids):
 
 def walk(person, ids, methods):
     for route in routes():
-        path = path_of(route, ids)
+        paths = dict.fromkeys([path_of(route, ids), path_of(route, ids | ids["linked"])])
         client = Client() if person is None else person.api if "/api/" in route else person.web
-        for method in methods:
+        for path, method in product(paths, methods):
             yield route, method, client.generic(method, path, "{}", "application/json")
 
 
@@ -58,7 +59,8 @@ def test_an_outsider_finds_nothing_and_changes_nothing(database, owner, outsider
     for route, method, response in walk(outsider, ids, ("GET", *CHANGES)):
         assert b"confidential" not in response.content, (method, route)
         assert response.status_code < 500, (method, route)
-        if PARAMETER.search(route):
+        # A broker is no workspace's object.
+        if set(PARAMETER.findall(route)) - {"broker"}:
             # Holding an invitation's link is no secret from its holder.
             refusals = (403, 405) if "secret" in route else (404, 405)
             assert response.status_code in refusals, (method, route)

@@ -90,7 +90,7 @@ def test_the_editor_saves_by_keyboard_and_a_failure_shows_its_line(page, stack):
 def test_a_new_user_runs_an_agent_on_paper_approves_an_order_and_kills_it(page, stack):
     sign_up(page, stack)
     new_agent(page, "Trend follower", "SMA Crossover")
-    page.get_by_role("link", name="Paper trading").click()
+    page.get_by_role("link", name="Trading", exact=True).click()
     page.get_by_role("link", name="Open a paper account").click()
     page.get_by_role("button", name="Open account").click()
     page.get_by_role("radio", name="Approval").check()
