@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from agents.runtime import warm
 from config.home import DATABASE_NAME, OWNER_ROLE, Home
 from config.launcher.servers import migrate, running_servers
+from tests.brokers.standins.ctrader import CTraderStandIn
 from tests.feeds import clock, exchange, yahoo  # noqa: F401
 from tests.model_server import ModelServer
 from tests.personas import model  # noqa: F401
@@ -89,12 +90,11 @@ def viewer(owner):
 def stack(tmp_path_factory):
     """The whole platform, as `up` runs it."""
     home = tmp_path_factory.mktemp("stack")
-    with (
-        ModelServer() as server,
-        Stack(home, {"TRADEHELM_AGENT_CALL_SECONDS": "3", **server.environment()}) as running,
-    ):
-        running.model = server
-        yield running
+    with ModelServer() as server, CTraderStandIn() as ctrader:
+        aimed = server.environment() | ctrader.environment()
+        with Stack(home, {"TRADEHELM_AGENT_CALL_SECONDS": "3", **aimed}) as running:
+            running.model, running.ctrader = server, ctrader
+            yield running
 
 
 @pytest.fixture(scope="module")

@@ -19,6 +19,7 @@ from brokers.models import Link, LinkAttempt
 from market.models import Stream, StreamBar
 from risk.linked.tending import tend
 from tests.brokers.standins.alpaca import CODE_SECONDS, AlpacaStandIn
+from tests.brokers.standins.ctrader import CTraderStandIn
 from tests.brokers.standins.ibkr import IbkrStandIn
 from tests.linked import LinkedTrader, link, standing_in
 
@@ -229,20 +230,36 @@ def test_only_owners_link_and_allow_but_others_may_switch_off(owner, alpaca, set
     assert member.create(f"/api{page}/forbid-real-money")["real_money_allowed"] is False
 
 
-def test_no_secret_is_anywhere_but_in_ciphertext(database, owner, alpaca, clock, caplog, settings):
+@pytest.fixture(params=[AlpacaStandIn, CTraderStandIn])
+def consented(request, owner, clock):
+    """A stand-in, and the address to which it sent the owner back."""
+    with standing_in(request.param(), clock) as stand_in:
+        if stand_in.slug == "alpaca":
+            yield stand_in, consent(owner)
+        else:
+            there = owner.web.post("/brokers/ctrader/connect")["Location"]
+            answer = f"{there.replace('/consent', '/decide')}&answer=Allow"
+            yield stand_in, httpx2.get(answer, trust_env=False).headers["Location"]
+
+
+def test_no_secret_is_anywhere_in_the_clear(database, owner, consented, clock, caplog, settings):
+    stand_in, address = consented
     caplog.set_level(logging.DEBUG)
-    owner.web.post("/brokers/alpaca", {**alpaca.keys(live=True), "live": "live"})
-    seen = [come_back(owner, consent(owner)), str(link_keys(owner, alpaca))]
-    account = choose(owner, links(owner)[1])
+    seen = [come_back(owner, address)]
+    account = choose(owner, links(owner)[0])
+    if stand_in.slug == "alpaca":
+        typed = {**stand_in.keys(live=True), "live": "live"}
+        seen.append(text_of(owner.web.post("/brokers/alpaca", typed, follow=True)))
+        seen.append(str(link_keys(owner, stand_in)))
     tend(owner.workspace_id, UUID(account["id"]))
-    buy = {"action": "buy", "quantity": 10}
-    trader = LinkedTrader(owner, clock, alpaca, buy, account=account).start(1)
-    alpaca.floor.revoked = True
+    buy = {"action": "buy", "quantity": float(stand_in.quantity)}
+    trader = LinkedTrader(owner, clock, stand_in, buy, account=account).start(1)
+    stand_in.floor.revoked = True
     assert trader.wait().stored_account.health == "revoked"
 
     page = f"/broker-accounts/{account['id']}"
     pages = ["/brokers", "/brokers/alpaca", "/agent-studio", "/risk/ledger", "/workspace/activity"]
-    pages += [page, f"{page}/unlink", f"/broker-links/{account['link']}"]
+    pages += [page, f"{page}/unlink", f"/broker-links/{trader.stored_account.link_id}"]
     seen += [text_of(owner.web.get(each)) for each in pages]
     routes = ("/brokers", "/broker-links", "/ledger", page, f"{page}/orders")
     seen += [str(owner.get(f"/api{each}")) for each in routes]
@@ -251,14 +268,14 @@ def test_no_secret_is_anywhere_but_in_ciphertext(database, owner, alpaca, clock,
         seen += [row for (row,) in database.execute(f"SELECT t::text FROM {table} t")]
     messages = queued_messages(settings)
     assert any(account["id"] in message for message in messages)
-    assert any("Linked Alpaca" in each for each in seen)
+    assert any("broker.connect" in each for each in seen)
 
     everything = "\n".join([*seen, *messages])
-    assert [secret for secret in alpaca.secrets_in_use() if secret in everything] == []
+    assert [secret for secret in stand_in.secrets_in_use() if secret in everything] == []
 
 
 def queued_messages(settings):
-    with redis.from_url(settings.CELERY_BROKER_URL) as client:
+    with redis.from_url(settings.REDIS_URL) as client:
         queues = client.scan_iter(_type="list")
         messages = [json.loads(each) for queue in queues for each in client.lrange(queue, 0, -1)]
     return [f"{each} {b64decode(each['body'])}" for each in messages]

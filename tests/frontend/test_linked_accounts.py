@@ -104,7 +104,8 @@ def test_a_resting_entry_is_amended_on_paper(owner):
 
 def test_a_waiting_order_shows_when_it_was_placed_and_when_it_goes(owner, alpaca, clock):
     trader = LinkedTrader(owner, clock, alpaca).start(1).at("2026-03-04T22:00:02Z")
-    place(trader, symbol="IBM")
+    entry = {"agent": str(trader.id), "symbol": "IBM", "action": "buy", "quantity": 4}
+    owner.create(f"{trader.account_path}/entries", entry)
     page = read(owner, trader.account_path)
     assert "2026-03-04 22:00 Buy IBM" in page
     assert "Waiting for the open, 2026-03-05 14:30 UTC" in page
