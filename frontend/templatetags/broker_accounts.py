@@ -1,4 +1,4 @@
-"""How an account is named, so that real money is never told from pretend by colour alone."""
+"""Accounts and their figures. Real money is told from pretend in words, never by colour alone."""
 
 from decimal import Decimal
 
@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 from brokers.models import BrokerAccount
 from brokers.venues.messages import Offer
 from brokers.venues.profiles import profile_of
-from frontend.templatetags.tradehelm import badge
+from frontend.templatetags.tradehelm import badge, precise
 
 register = template.Library()
 
@@ -22,19 +22,25 @@ def broker_name(slug: str) -> str:
 
 @register.simple_tag
 def mode_badge(account: BrokerAccount) -> SafeString:
-    mode = _mode_of(account)
-    return badge(mode, _MODES[mode])
+    return badge(mode(account), _MODES[mode(account)])
 
 
 @register.simple_tag
 def offer_badge(offer: Offer) -> SafeString:
-    mode = "live" if offer.live else "demo"
-    return badge(mode, _MODES[mode])
+    offered = "live" if offer.live else "demo"
+    return badge(offered, _MODES[offered])
 
 
 @register.filter
 def lots(count: Decimal) -> str:
     return f"{round(count, 8).normalize():,f} lot{'' if count == 1 else 's'}"
+
+
+@register.filter
+def price(value: Decimal | float) -> str:
+    """Currency pairs are quoted to a fifth decimal, which `precise` would round away."""
+    has_a_fifth = value >= 0.1 and round(value, 4) != value == round(value, 5)
+    return f"{value:,.5f}" if has_a_fifth else precise(value)
 
 
 @register.filter
@@ -45,8 +51,9 @@ def sentence(cause: str) -> str:
 @register.filter
 def with_mode(account: BrokerAccount) -> str:
     """Where only text will do."""
-    return account.name if account.is_paper else f"{account.name} ({_MODES[_mode_of(account)]})"
+    return account.name if account.is_paper else f"{account.name} ({_MODES[mode(account)]})"
 
 
-def _mode_of(account: BrokerAccount) -> str:
+@register.filter
+def mode(account: BrokerAccount) -> str:
     return "paper" if account.is_paper else "live" if account.is_live else "demo"

@@ -58,10 +58,8 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 def account(request: HttpRequest, actor: Actor, account_id: UUID) -> HttpResponse:
     found = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
     orders = found.orders.exclude(action="hold").select_related("book").prefetch_related("fills")
-    own, feeds = (
-        list(found.books.filter(closed=False).order_by("is_external", "created_at")),
-        feeds_in_use(actor.workspace_id),
-    )
+    own = list(found.books.filter(closed=False).order_by("is_external", "created_at"))
+    feeds = feeds_in_use(actor.workspace_id)
     return show(
         request,
         "trading/account",

@@ -73,11 +73,20 @@ def forbid_real_money(request: HttpRequest, actor: Actor, account_id: UUID) -> H
 def difference(request: HttpRequest, actor: Actor, difference_id: UUID) -> HttpResponse:
     found = Difference.objects.fetch(actor.workspace_id, difference_id)
     actor.require(Permission.HALT)
-    form = DifferenceForm(submitted(request))
+    form, figures = DifferenceForm(submitted(request)), f"{found.ours} {found.theirs}"
+    if request.POST.get("figures", figures) != figures:
+        form.add_error(None, "The figures have changed since that page was shown. Look again.")
     if form.is_valid():
         with refusals_shown_in(form):
             resolve_difference(actor, found.id, **form.cleaned_data)
             done = f"The books now agree with the broker on {found.symbol}."
             messages.success(request, f"{done} Reset any tripped breaker on its agent's page.")
             return redirect("account", found.account_id)
-    return show(request, "linking/difference", difference=found, account=found.account, form=form)
+    return show(
+        request,
+        "linking/difference",
+        difference=found,
+        account=found.account,
+        form=form,
+        figures=figures,
+    )

@@ -73,10 +73,12 @@ def _insights_behind(decisions: Iterable[Decision]) -> dict[UUID, Insight]:
 
 def _model_use(agent: Agent, own: list[Standing]) -> dict[str, Any]:
     spend = agent_spend(agent.workspace_id, agent.id).paper
+    # Real and pretend money, or two currencies, must not be added up.
+    adds_up = len(own) == 1 or all(standing.book.account.is_paper for standing in own)
     return {
         "lacks_model": model_for(agent.workspace_id, agent.persona["model"]) is None,
         "spend": spend,
-        "net_pnl": sum(standing.pnl for standing in own) - spend.cost,
+        "net_pnl": sum(standing.pnl for standing in own) - spend.cost if adds_up else None,
     }
 
 

@@ -1,6 +1,7 @@
 """What the pages and REST say of an account at a stand-in broker, and what they let people do."""
 
 import re
+from decimal import Decimal
 from html import unescape
 
 import pytest
@@ -8,6 +9,7 @@ from django.utils.html import strip_tags
 
 from accounts.models import User
 from brokers.models import Listing
+from frontend.templatetags.broker_accounts import price
 from tests.brokers.standins.alpaca import AlpacaStandIn
 from tests.linked import LinkedTrader, link, standing_in
 from tests.trading import WIDE, Trader
@@ -60,7 +62,7 @@ def test_the_account_shows_stops_lots_payments_and_what_was_traded_by_hand(owner
     for words in (
         "The broker holds its stop at 50.0000 10.0000 0.1 lots",
         "Change it at the broker",
-        "Protect IBM stop 50.0000",
+        "Protect IBM · stop 50.0000",
         "Dividend IBM 6.50",
         "Netted: one book at a time",
     ):
@@ -72,6 +74,13 @@ def test_the_account_shows_stops_lots_payments_and_what_was_traded_by_hand(owner
     assert "External Demo" in read(owner, "/risk")
     assert read(owner, console_of(owner)).count("Kill agent") == 1
     assert ",happening," in owner.web.get("/risk/ledger?as=csv").getvalue().decode()
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"), [("1.08235", "1.08235"), ("1.10", "1.1000"), ("1.082351234567", "1.0824")]
+)
+def test_a_price_keeps_the_fifth_decimal_of_a_currency_pair(value, shown):
+    assert price(Decimal(value)) == shown
 
 
 def test_a_partial_fill_shows_and_cannot_be_amended(owner, alpaca, clock):
@@ -123,7 +132,10 @@ def test_a_difference_is_resolved_on_its_page_or_over_rest(owner, alpaca, clock)
     assert "Differs from the broker IBM" in read(owner, "/risk")
 
     assert "Give the price of the trade" in words_of(owner.web.post(path, {"explanation": "trade"}))
-    owner.web.post(path, {"explanation": "trade", "price": 105})
+    stale = owner.web.post(path, {"explanation": "transfer", "figures": "10 7"})
+    assert "The figures have changed" in words_of(stale)
+    figures = owner.web.get(path).context["figures"]
+    owner.web.post(path, {"explanation": "trade", "price": 105, "figures": figures})
     assert trader.list("trades", "quantity", "pnl") == [(4, 4 * (105 - 100))]
 
     alpaca.floor.slip("IBM", 6)
