@@ -1,5 +1,6 @@
 """Asks a broker how an account stands. It holds no lock and changes nothing."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -13,6 +14,7 @@ from brokers.linked.holdings import Holdings
 from brokers.models import BrokerAccount
 from brokers.venues.errors import NoSuchSymbol
 from brokers.venues.messages import Deal, Happening, Standing
+from brokers.venues.protocol import Venue
 
 # A broker may report late, and its clock is not ours.
 OVERLAP = timedelta(minutes=5)
@@ -38,21 +40,27 @@ def read_account(account: BrokerAccount, broker: LinkedBroker) -> Reading:
     in_use = {
         *(order.symbol for order in orders),
         *(held.symbol for held in ours.agents_positions),
-        *{held.symbol for held in ours.positions} - ours.listings.keys(),
         *(each for book in ours.books.values() if not book.closed for each in book.symbols),
     }
-    instruments = {}
-    for symbol in sorted(in_use):
-        try:
-            instruments[symbol] = venue.instrument(symbol)
-        except NoSuchSymbol:
-            continue  # Its feed says so.
+    instruments = _instruments(venue, in_use)
     symbols = sorted({*ours.listings, *instruments})
     # In this order, a fill behind a status is in the history, and one in that is in the holdings.
     reports = broker.look_up([order.as_request() for order in orders])
     history = venue.history(_since(account, ours), symbols)
     asked = [order.client_id for order in orders]
-    return Reading(began, asked, reports, history, venue.standing(symbols), instruments)
+    standing = venue.standing(symbols)
+    # What is traded by hand needs its rules only to be shown in lots.
+    in_lots = {holding.symbol for holding in standing.holdings if holding.lot_size}
+    instruments |= _instruments(venue, in_lots - set(symbols))
+    return Reading(began, asked, reports, history, standing, instruments)
+
+
+def _instruments(venue: Venue, symbols: set[str]) -> dict[str, Instrument]:
+    found = {}
+    for symbol in sorted(symbols):
+        with suppress(NoSuchSymbol):  # Its feed says so.
+            found[symbol] = venue.instrument(symbol)
+    return found
 
 
 def _since(account: BrokerAccount, ours: Holdings) -> datetime:

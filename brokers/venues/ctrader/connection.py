@@ -106,7 +106,7 @@ class Connection:
             self.ask(link, make("ApplicationAuthReq", clientId=client_id, clientSecret=secret))
         except VenueError as error:
             link.close()
-            raise Declined(f"Tradehelm's application could not log in. {error}") from None
+            raise Declined(f"No session with cTrader could be started. {error}") from None
         return link
 
     def _hear(self, message: Message) -> None:
