@@ -69,10 +69,11 @@ def suffer(desk, trouble):
     desk.send()
     if trouble == "manual trade":
         recover(desk)
-        before = desk.held_at_the_broker()
         desk.floor.manual_trade(desk.symbol, desk.quantity)
         desk.pass_time()
-        desk.floor.manual_trade(desk.symbol, before - desk.held_at_the_broker())
+        # Or else, where the broker nets, the symbol would stay the external book's.
+        if left := desk.held(external=True) // desk.floor.step * desk.floor.step:
+            desk.floor.manual_trade(desk.symbol, -left)
         desk.pass_time()
 
 
