@@ -1,5 +1,7 @@
 """Why an action refused. Pages and REST each turn these into their own replies."""
 
+OUR_OWN_FAULT = "Tradehelm itself failed, not your agent. The server's log says why."
+
 
 class Refused(Exception):
     status = 400

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
+from accounts.errors import OUR_OWN_FAULT
 from accounts.events import announce
 from accounts.tenancy import workspace_scope
 from agents.actions import note_outcome
@@ -54,7 +55,7 @@ def execute(workspace_id: UUID, backtest_id: UUID) -> None:
             _fail(backtest, str(error))
         except Exception:
             logger.exception("Backtest %s failed", backtest.id)
-            _fail(backtest, "Tradehelm itself failed, not your agent. The server's log says why.")
+            _fail(backtest, OUR_OWN_FAULT)
     if backtest.is_persona:
         with workspace_scope(workspace_id):
             if waiting := _of_personas(workspace_id, BacktestStatus.QUEUED).first():

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from accounts import audit
 from accounts.access import Actor, Permission
-from accounts.errors import Conflict, Invalid
+from accounts.errors import OUR_OWN_FAULT, Conflict, Invalid
 from accounts.events import announce, enqueue
 from accounts.locks import trading_lock
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
@@ -142,7 +142,7 @@ def hold_debate(workspace_id: UUID, debate_id: UUID) -> None:
         _update(debate, status=DebateStatus.FAILED, error=str(error))
     except Exception:
         logger.exception("Debate %s failed", debate_id)
-        error_text = "Tradehelm itself failed. The server's log says why."
+        error_text = OUR_OWN_FAULT
         _update(debate, status=DebateStatus.FAILED, error=error_text)
 
 

@@ -2,6 +2,7 @@ from uuid import UUID
 
 from django.urls import path
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -16,6 +17,10 @@ from risk import approvals
 from risk.serializers import DecisionSerializer, KillSerializer
 
 
+class StartSerializer(serializers.Serializer):
+    confirmation = serializers.CharField(required=False, help_text="Only real money needs it.")
+
+
 class _AgentView(WorkspaceView):
     serializer_class = AgentSerializer
     permission_to_change = Permission.HALT
@@ -24,9 +29,10 @@ class _AgentView(WorkspaceView):
 class Start(_AgentView):
     permission_to_change = Permission.TRADE
 
-    @extend_schema(request=None)
+    @extend_schema(request=StartSerializer)
     def post(self, request: Request, agent_id: UUID) -> Response:
-        return self.one(control.start_agent(self.actor, agent_id))
+        Agent.objects.fetch(self.actor.workspace_id, agent_id)
+        return self.one(control.start_agent(self.actor, agent_id, **self.body(StartSerializer)))
 
 
 class Stop(_AgentView):

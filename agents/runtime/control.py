@@ -15,6 +15,7 @@ from agents.checks import checked_terms, syntax_problem
 from agents.models import Agent, AgentStatus, Run
 from agents.runtime.lease import wake
 from agents.runtime.placement import starting_point, symbols_on, why_unfit
+from agents.runtime.real_money import require_confirmation
 from brokers.core.book import LONG
 from brokers.core.events import Fill
 from brokers.models import Book, BrokerAccount
@@ -29,7 +30,7 @@ from risk.models import Halt, HaltScope
 from risk.withdrawal import withdraw_everything, withdraw_waiting_entries
 
 
-def start_agent(actor: Actor, agent_id: UUID) -> Agent:
+def start_agent(actor: Actor, agent_id: UUID, confirmation: str = "") -> Agent:
     """One run on each of its accounts. Each keeps the version that is current now."""
     with trading_lock(actor.workspace_id):
         agent = _fetch(actor, agent_id)
@@ -37,6 +38,7 @@ def start_agent(actor: Actor, agent_id: UUID) -> Agent:
         accounts = list(agent.accounts.select_related("replay").order_by("created_at"))
         if obstacle := _obstacle(agent, accounts):
             raise Conflict(obstacle)
+        require_confirmation(agent, accounts, confirmation)
         # A stopped run may still be in its last tick, which must not trade beside the new one.
         agent.runs.update(epoch=F("epoch") + 1)
         for account in accounts:

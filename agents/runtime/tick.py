@@ -6,6 +6,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
+from accounts.errors import OUR_OWN_FAULT
 from accounts.locks import trading_lock
 from accounts.tenancy import run_in_workspace, workspace_scope
 from agents.models import Run
@@ -56,7 +57,7 @@ def _work(lease: Lease, observed: list[list[tuple]]) -> None:
         raise  # The database is away, and the sweep will ask for another tick.
     except Exception:
         if run.thinks:  # Each attempt would pay the model again.
-            _fail(run, "Tradehelm itself failed, not your agent. The server's log says why.", "")
+            _fail(run, OUR_OWN_FAULT, "")
         raise
 
 

@@ -2,6 +2,8 @@ from typing import Any
 
 from django import forms
 
+from agents.models import Agent
+from brokers.core.terms import Terms
 from brokers.venues.profiles import Profile
 from risk.linked.actions import LIVE_PHRASE
 
@@ -48,6 +50,22 @@ class RealMoneyForm(forms.Form):
     confirmation = forms.CharField(
         label=f"To confirm, type: {LIVE_PHRASE}", widget=forms.TextInput(_UNREMEMBERED)
     )
+
+
+class LiveTermsForm(forms.Form):
+    capital = forms.FloatField(help_text="Set aside when it first starts on an account.")
+    sizing = forms.ChoiceField(
+        choices=[("percent", "A share of its capital"), ("signal", "Its signal's quantity")],
+        widget=forms.RadioSelect,
+    )
+    size = forms.FloatField(
+        label="Share", help_text="Of a position's capital: 0.95 is 95%."
+    )
+
+    def __init__(self, agent: Agent, data: Any) -> None:
+        super().__init__(data, initial={"size": float(Terms().size), **agent.settings})
+        if agent.is_persona:
+            del self.fields["sizing"], self.fields["size"]
 
 
 class DifferenceForm(forms.Form):

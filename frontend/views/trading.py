@@ -105,8 +105,8 @@ def mandate(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     return show(request, "trading/mandate", agent=agent, accounts=accounts, **forms)
 
 
-def _control(action: Callable[..., Agent], permission: Permission) -> Callable[..., HttpResponse]:
-    @page("POST", to_change=permission)
+def _control(action: Callable[..., Agent]) -> Callable[..., HttpResponse]:
+    @page("POST", to_change=Permission.HALT)
     def view(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         with back(request, "trading", agent_id) as response:
             action(actor, agent_id)
@@ -115,12 +115,20 @@ def _control(action: Callable[..., Agent], permission: Permission) -> Callable[.
     return view
 
 
-start = _control(control.start_agent, Permission.TRADE)
-stop = _control(control.stop_agent, Permission.HALT)
-kill = _control(control.kill_agent, Permission.HALT)
-flatten = _control(partial(control.kill_agent, flatten=True), Permission.HALT)
-resume = _control(control.resume_agent, Permission.HALT)
-reset_breaker = _control(control.reset_agent_breakers, Permission.HALT)
+@page("POST")
+def start(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
+    if Agent.objects.fetch(actor.workspace_id, agent_id).accounts.filter(is_live=True).exists():
+        return redirect("start-live", agent_id)
+    with back(request, "trading", agent_id) as response:
+        control.start_agent(actor, agent_id)
+    return response
+
+
+stop = _control(control.stop_agent)
+kill = _control(control.kill_agent)
+flatten = _control(partial(control.kill_agent, flatten=True))
+resume = _control(control.resume_agent)
+reset_breaker = _control(control.reset_agent_breakers)
 
 
 @page("GET")

@@ -22,6 +22,10 @@ from risk.withdrawal import withdraw_entries
 LIVE_PHRASE = "trade real money"
 
 
+def is_live_phrase(text: str) -> bool:
+    return text.strip().lower() == LIVE_PHRASE
+
+
 def unlink_account(actor: Actor, account_id: UUID) -> BrokerAccount:
     """Its books stay, and so do its positions and stops at the broker. Its credentials go."""
     with trading_lock(actor.workspace_id):
@@ -46,7 +50,7 @@ def allow_real_money(actor: Actor, account_id: UUID, confirmation: str) -> Broke
             raise Conflict(f"{account} is a demo account.")
         if not settings.LIVE_TRADING:
             raise Conflict("This server's operator must first set TRADEHELM_LIVE_TRADING=1.")
-        if confirmation.strip().lower() != LIVE_PHRASE:
+        if not is_live_phrase(confirmation):
             raise Invalid("confirmation", f"Type the words: {LIVE_PHRASE}")
         account.live_confirmed = True
         account.save(update_fields=["live_confirmed"])

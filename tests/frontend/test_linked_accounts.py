@@ -184,7 +184,9 @@ def test_live_is_told_from_demo_in_words_everywhere(owner, alpaca, clock, settin
     account = link(owner, alpaca, live=live)
     path = f"/api/broker-accounts/{account['id']}"
     owner.post(f"{path}/allow-real-money", {"confirmation": "trade real money"})
-    trader = LinkedTrader(owner, clock, alpaca, BUY, account=account, autonomy="approval").start(1)
+    trader = LinkedTrader(owner, clock, alpaca, BUY, account=account, autonomy="approval")
+    trader.do("start", {"confirmation": "trade real money"})
+    trader.work().play()
     pages = ["/broker-accounts", path, f"{path}/entries/new", "/agent-studio", "/approvals"]
     pages += [f"{trader.path}/trading", f"{trader.path}/limits", "/risk", console_of(owner)]
     for each in [*pages, "/admin/"]:

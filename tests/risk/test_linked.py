@@ -297,8 +297,8 @@ def test_real_money_needs_the_switch_a_confirmation_and_an_envelope(at, owner, s
     trader = LinkedTrader(owner, desk.clock, desk.stand_in, account=account, autonomy="approval")
     owner.patch(trader.path, {"envelope": {"max_leverage": None}})
 
-    def obstacle():
-        return str(owner.post(f"{trader.path}/start").json())
+    def obstacle(confirmation="trade real money"):
+        return str(owner.post(f"{trader.path}/start", {"confirmation": confirmation}).json())
 
     assert "TRADEHELM_LIVE_TRADING" in obstacle()
     settings.LIVE_TRADING = True
@@ -307,16 +307,25 @@ def test_real_money_needs_the_switch_a_confirmation_and_an_envelope(at, owner, s
         owner.do(allow_real_money, account["id"], "yes")
     owner.do(allow_real_money, account["id"], "trade real money")
     assert "Real money needs an envelope. Set max_leverage" in obstacle()
-    owner.patch(trader.path, {"envelope": WIDE, "autonomy": "full_auto"})
-    trader.start()
+    owner.patch(trader.path, {"envelope": WIDE, "autonomy": "full_auto", "sizing": None})
+    assert "no default for sizing" in obstacle()
+
+    page = owner.web.post(f"/agent-studio/{trader.id}/start").url
+    owner.web.post(page, {"capital": 1_000, "sizing": "percent", "size": 0.5})
+    assert "would be for 500.00 USD" in obstacle("yes")
+    sizes = owner.web.get(page).context["sizes"]
+    for shown, status in ((["Less"], 400), (sizes, 302)):
+        typed = {"confirmation": "trade real money", "sizes": shown}
+        assert owner.web.post(page, typed).status_code == status
+    trader.work()
 
     assert propose(trader.book, "IBM", Intent("buy", D(1))).verdict == "cleared"
     settings.LIVE_TRADING = False
     trader.send()
     assert (trader.list("orders", "status"), floor.received) == (["voided"], [])
     settings.LIVE_TRADING = True
-    ask(trader, "IBM", "buy", 1)
-    assert floor.held["IBM"] == 1
+    ask(trader, "IBM", "buy")
+    assert floor.held["IBM"] == 2
     trader.verify()
 
 
