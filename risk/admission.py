@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from django.utils import timezone
@@ -32,6 +33,7 @@ def propose(
     evidence: Sequence[dict[str, Any]] = (),
     by: str = "",
     foregone: Ruling | None = None,
+    approved: bool = False,
 ) -> Decision:
     """With `foregone`, the signal is only recorded with that ruling, and makes no order."""
     with trading_lock(book.workspace_id):
@@ -54,8 +56,14 @@ def propose(
         if foregone:
             rule(decision, foregone)
         else:
-            _admit(decision, book.guard.autonomy if origin == Origin.AGENT else origin.value, by)
+            _admit(decision, _autonomy(book, origin, approved=approved), by)
     return decision
+
+
+def propose_again(order: Order, quantity: Decimal, cause: str) -> None:
+    """An exit that was cleared, and ended with no fault of its own, is still wanted."""
+    intent = Intent(order.action, quantity, exit_reason=order.reason, reason=cause)
+    propose(order.book, order.symbol, intent, Origin(order.origin), approved=True)
 
 
 def admit_approved(decision: Decision, by: str) -> None:
@@ -63,7 +71,7 @@ def admit_approved(decision: Decision, by: str) -> None:
     _admit(decision, "approved", by)
 
 
-def admit_protection(book: Book, symbol: str, intent: Intent) -> Ruling:
+def admit_protection(book: Book, symbol: str, intent: Intent) -> None:
     """A stop's upkeep is judged like any exit. Nobody decided it, so only the ledger has it."""
     decision = _unrecorded(book, symbol, intent, Origin.SYSTEM)
     hearing = Hearing(decision, Origin.SYSTEM.value)
@@ -72,7 +80,6 @@ def admit_protection(book: Book, symbol: str, intent: Intent) -> Ruling:
         order = _make_order(decision, hearing, None, hurried=False)
         facts = {"order": order.id, "verdict": ruling.verdict, "case": hearing.case.to_json()}
         ledger.append(book.workspace_id, "protection", **facts)
-    return ruling
 
 
 def foresee(
@@ -87,9 +94,8 @@ def admit_at_the_open(order: Order) -> None:
     """An order that waited for its market is sized and judged again, and then queued or voided."""
     decision = Decision.objects.get(order=order)
     book = decision.book = _fresh(order.book)
-    autonomy = order.origin if order.origin != Origin.AGENT else book.guard.autonomy
     # Under approval it would not be waiting unless a person had approved it.
-    hearing = Hearing(decision, "approved" if autonomy == "approval" else autonomy, again=order)
+    hearing = Hearing(decision, _autonomy(book, order.origin, approved=True), again=order)
     ruling = judge(hearing.case)
     decision.quantity = hearing.plan.quantity or None
     if ruling.verdict == Verdict.CLEARED:
@@ -101,6 +107,11 @@ def admit_at_the_open(order: Order) -> None:
     else:
         move_order(order, Status.VOIDED, "The gate did not clear it at the open")
     rule(decision, ruling, hearing.case)
+
+
+def _autonomy(book: Book, origin: str, *, approved: bool) -> str:
+    autonomy = book.guard.autonomy if origin == Origin.AGENT else str(origin)
+    return "approved" if approved and autonomy == "approval" else autonomy
 
 
 def _admit(decision: Decision, autonomy: str, by: str) -> None:

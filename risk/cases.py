@@ -11,7 +11,7 @@ from brokers import books
 from brokers.core.instruments import Instrument
 from brokers.core.intents import ENTRIES, EXITS
 from brokers.core.money import ONE, ZERO
-from brokers.core.orders import Status
+from brokers.core.orders import PROTECT, SENT, Status
 from brokers.models import BrokerAccount, Order, Origin, Quote
 from brokers.prices import condition_of, next_open
 from market.feeds.calendars import MINUTE
@@ -105,6 +105,8 @@ class Hearing:
         if symbol not in self._quotes and self.intent.action in ENTRIES:
             return Plan(adds_risk=True)
         own = [order for order in self._orders if order.book_id == book.id]
+        if self.intent.kind == PROTECT:  # A position keeps its stop while its exit waits.
+            own = [order for order in own if order.status in SENT]
         return plan_order(
             self.intent,
             symbol,

@@ -65,6 +65,7 @@ def resume(actor: Actor, scope: HaltScope, target: UUID, name: str) -> None:
             raise Conflict(f"{wider}; resume that." if wider else f"The {scope} was not killed.")
         ledger.append(actor.workspace_id, "resume", scope=scope, target=target, by=actor.user.email)
         audit.record(actor, "resume", f"Resumed {name}")
+        _stop_flattening(actor.workspace_id)
         _notify(actor.workspace_id)
 
 
@@ -92,6 +93,7 @@ def resume_platform(staff: User) -> None:
         with trading_lock(workspace_id):
             ledger.append(workspace_id, "resume", scope="platform", by=staff.email)
             _audit_staff(staff, workspace_id, "resume", "Resumed the platform")
+            _stop_flattening(workspace_id)
             _notify(workspace_id)
 
 
@@ -101,6 +103,13 @@ def _enforce(workspace_id: UUID, books: QuerySet[Book], cause: str, flatten: boo
         flatten_book(book, "flattened")
         dispatch_soon(book.account)
     _notify(workspace_id)
+
+
+def _stop_flattening(workspace_id: UUID) -> None:
+    for book in Book.objects.within(workspace_id).filter(flattening="flattened"):
+        if not halt_covering(workspace_id, book.account_id, book.agent_id):
+            book.flattening = ""
+            book.save(update_fields=["flattening"])
 
 
 def _notify(workspace_id: UUID) -> None:

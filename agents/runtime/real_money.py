@@ -38,9 +38,7 @@ def first_order(agent: Agent, account: BrokerAccount) -> str:
 def require_confirmation(agent: Agent, accounts: list[BrokerAccount], confirmation: str) -> None:
     live = [account for account in accounts if account.is_live]
     if live and (missing := missing_settings(agent)):
-        raise Conflict(
-            f"Real money has no default for {' or '.join(missing)}. Set that first."
-        )
+        raise Conflict(f"Real money has no default for {' or '.join(missing)}. Set that first.")
     if live and not is_live_phrase(confirmation):
         sizes = " ".join(first_order(agent, account) for account in live)
         raise Conflict(f'{sizes} To start it, give the confirmation "{LIVE_PHRASE}".')

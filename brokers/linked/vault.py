@@ -7,7 +7,7 @@ from uuid import UUID
 from accounts.encryption import Undecryptable, decrypt, encrypt
 from accounts.tenancy import run_in_workspace, workspace_scope
 from brokers.models import Link
-from brokers.venues.errors import Revoked
+from brokers.venues.errors import Declined, Revoked
 from brokers.venues.protocol import Secrets
 
 
@@ -19,7 +19,7 @@ def unseal(ciphertext: str) -> Secrets:
     try:
         return dict(json.loads(decrypt(ciphertext)))
     except Undecryptable:
-        raise Revoked("None of this server's encryption keys opens its credentials") from None
+        raise Declined("None of this server's encryption keys opens its credentials") from None
 
 
 class StoredVault:

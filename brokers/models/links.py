@@ -45,7 +45,7 @@ class Listing(TenantModel):
 
 
 class AccountEvent(TenantModel):
-    """A happening that has been booked, or anything that was `earlier` than our books."""
+    """A happening that has been booked, or anything that our books had taken in `earlier`."""
 
     EARLIER = "earlier"
 

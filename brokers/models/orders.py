@@ -57,7 +57,7 @@ class Order(Record):
     filled = Exact(default=0)
     # The broker says that more has filled than its history shows yet.
     awaits_fills = models.BooleanField(default=False)
-    # Since when look-ups have not found it.
+    # Since when look-ups have not found it, or its fills.
     unseen_since = models.DateTimeField(null=True)
     reference = models.TextField(blank=True)
     changed_at = models.DateTimeField(auto_now=True)

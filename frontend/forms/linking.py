@@ -58,9 +58,7 @@ class LiveTermsForm(forms.Form):
         choices=[("percent", "A share of its capital"), ("signal", "Its signal's quantity")],
         widget=forms.RadioSelect,
     )
-    size = forms.FloatField(
-        label="Share", help_text="Of a position's capital: 0.95 is 95%."
-    )
+    size = forms.FloatField(label="Share", help_text="Of a position's capital: 0.95 is 95%.")
 
     def __init__(self, agent: Agent, data: Any) -> None:
         super().__init__(data, initial={"size": float(Terms().size), **agent.settings})

@@ -3,12 +3,15 @@
 from decimal import Decimal
 from uuid import UUID
 
+from django.utils import timezone
+
 from brokers import books
 from brokers.core.book import LONG, SHORT
 from brokers.core.instruments import Netting
 from brokers.core.money import ZERO, floor_to_step
-from brokers.core.orders import Execution, Status
+from brokers.core.orders import Execution, Status, side_of
 from brokers.core.terms import Terms
+from brokers.linked.holdings import Holdings
 from brokers.models import Book, BrokerAccount, Order, Origin, Position
 from brokers.venues.messages import Deal
 from market.core.times import from_datetime
@@ -68,6 +71,26 @@ def hand_over(account: BrokerAccount, deal: Deal, cause: str) -> None:
     note_price(account, deal.symbol, deal.price)
     for book, quantity in _shares(account, deal):
         _hand_to(book, _part(deal, book, quantity), cause)
+
+
+def net_off(account: BrokerAccount) -> None:
+    """An entry that met an opposite trade by hand has left the broker with neither position."""
+    if account.abilities.netting != Netting.NETTED:
+        return
+    ours = Holdings(account)
+    external = {held.symbol: held for held in ours.positions if held.book.is_external}
+    for held in ours.agents_positions:
+        if (other := external.get(held.symbol)) and other.direction != held.direction:
+            quantity, price = (
+                min(held.quantity, other.quantity),
+                books.marks_of(account)[held.symbol],
+            )
+            for each in (held, other):
+                side = side_of(each.exit_action)
+                deal = Deal(
+                    "netted", timezone.now(), held.symbol, side, quantity, price, rate=held.rate
+                )
+                _hand_to(each.book, _part(deal, each.book, quantity), "netted")
 
 
 def _book_ours(account: BrokerAccount, order: Order, deal: Deal) -> None:

@@ -16,9 +16,10 @@ from accounts.locks import trading_lock
 from brokers import books
 from brokers.core.instruments import Netting
 from brokers.core.money import to_decimal
+from brokers.core.orders import SENT
 from brokers.linked.holdings import Holdings
-from brokers.models import BrokerAccount, Difference, Health
-from brokers.venues.messages import Deal, Holding
+from brokers.models import AccountEvent, BrokerAccount, Difference, Health
+from brokers.venues.messages import Deal, Happening, Holding
 from risk import ledger
 from risk.breakers import mark_books, trip_breaker
 from risk.dispatch import dispatch_later
@@ -29,6 +30,7 @@ from risk.models import Guard
 # A fill can take this long to follow its position into the broker's history.
 PATIENCE = timedelta(minutes=1)
 EXPLANATIONS = ("trade", "transfer", "split")
+_EXPLAINED = "explained-"
 
 _Key = tuple[str, UUID | None]
 
@@ -70,6 +72,10 @@ def resolve_difference(
             raise Conflict("It may be a fill that is on its way. Wait a minute.")
         if account.health != Health.CONNECTED:
             raise Conflict(f"{account} is {account.health}, so the broker's figure may be old.")
+        in_flight = (each for each in books.open_orders(account.id) if each.status in SENT)
+        if any(order.symbol == row.symbol and order.is_in_flight for order in in_flight):
+            raise Conflict("An order in this symbol is not settled, and may be the cause.")
+        _remember(account, f"{_EXPLAINED}{row.id.hex}", row.symbol, row.theirs - row.ours)
         facts = {"symbol": row.symbol, "ours": row.ours, "theirs": row.theirs}
         by = {"by": actor.user.email, "explanation": explanation}
         ledger.append(actor.workspace_id, "difference_resolved", account=account.id, **facts, **by)
@@ -80,6 +86,35 @@ def resolve_difference(
         audit.record(actor, "difference.resolve", summary)
         announce(actor.workspace_id, "trading")
         dispatch_later(account)
+
+
+def was_explained(account: BrokerAccount, event: Deal | Happening) -> bool:
+    """Whether a person has booked this already, before the broker's history had it."""
+    explanations = account.events.filter(
+        event_id__startswith=_EXPLAINED, symbol=event.symbol, time__gte=event.time
+    )
+    if isinstance(event, Deal):
+        change = (event.quantity - event.withheld) * (1 if event.side == "buy" else -1)
+    else:
+        change = event.quantity
+    for explanation in explanations.filter(quantity=change):
+        used = f"used-{explanation.event_id}"
+        if not account.events.filter(event_id=used).exists():
+            for event_id in (used, event.id):
+                _remember(account, event_id, event.symbol, change)
+            return True
+    return False
+
+
+def _remember(account: BrokerAccount, event_id: str, symbol: str, quantity: Decimal) -> None:
+    account.events.create(
+        workspace_id=account.workspace_id,
+        event_id=event_id,
+        kind=AccountEvent.EARLIER,
+        time=timezone.now(),
+        symbol=symbol,
+        quantity=quantity,
+    )
 
 
 def _explain(row: Difference, explanation: str, price: float | None) -> None:

@@ -65,9 +65,11 @@ def _instruments(venue: Venue, symbols: set[str]) -> dict[str, Instrument]:
 
 def _since(account: BrokerAccount, ours: Holdings) -> datetime:
     """Further back, while a fill may be missing."""
+    lately = timezone.now() - _TO_EXPLAIN_A_DIFFERENCE
     moments = [
         account.synced_at or account.created_at,
         *(order.sent_at for order in ours.orders if order.sent_at and order.is_in_flight),
         *(row.since - _TO_EXPLAIN_A_DIFFERENCE for row in ours.differences if not row.confirmed),
+        *(row.since for row in ours.differences if row.since > lately),
     ]
     return max(min(moments), account.created_at) - OVERLAP

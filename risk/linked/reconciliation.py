@@ -7,25 +7,24 @@ from django.utils import timezone
 from accounts.events import announce
 from accounts.statements import run, select, update
 from brokers.core.instruments import Netting
-from brokers.core.intents import Intent
 from brokers.core.orders import Report, Status
 from brokers.linked.holdings import Holdings
-from brokers.models import AccountEvent, BrokerAccount, Health, Listing, Order, Origin
+from brokers.models import AccountEvent, BrokerAccount, Health, Listing, Order
 from brokers.venues.messages import LEGS, Deal, Happening
-from risk.admission import propose
+from risk.admission import propose_again
 from risk.decisions import move_order
 from risk.dispatch import note_reference
-from risk.linked.booking import book_deal, hand_over, open_external_book
-from risk.linked.differences import compare
+from risk.linked.booking import book_deal, hand_over, net_off, open_external_book
+from risk.linked.differences import compare, was_explained
 from risk.linked.happenings import book_happening
 from risk.linked.marking import follow_prices, note_price
 from risk.linked.protection import note_refusal
 from risk.linked.reading import OVERLAP, Reading
+from risk.linked.stakes import LONGEST_LAG
 from risk.settlement import take_report
 
 # One "not found" proves nothing. This long without a trace, while the positions agree, does.
 NEVER_ARRIVED_AFTER = timedelta(minutes=10)
-_LONGEST_LAG = timedelta(minutes=1)
 _MOST_ATTEMPTS = 10
 _STANDING = (
     *("deposit", "broker_balance", "broker_equity", "broker_available", "stated_abilities"),
@@ -54,11 +53,15 @@ class Reconciliation:
         news = self._unseen_history()
         prices = {each.symbol: each.price for each in reading.standing.holdings}
         for event in news:
+            if was_explained(account, event):
+                continue
             if isinstance(event, Deal):
                 book_deal(account, event)
             else:
                 book_happening(account, event, prices.get(event.symbol))
         self._note_holdings()
+        if news:
+            net_off(account)
         ours = Holdings(account)
         self._note_rates(ours)
         compare(account, ours, reading.standing.holdings)
@@ -147,11 +150,16 @@ class Reconciliation:
 
     def _take(self, order: Order, report: Report) -> None:
         note_reference(order, report)
-        awaits_fills = report.filled > order.filled
-        if awaits_fills != order.awaits_fills or order.unseen_since:
-            order.awaits_fills, order.unseen_since = awaits_fills, None
+        awaits_fills, now = report.filled > order.filled, timezone.now()
+        since = (order.unseen_since or now) if awaits_fills else None
+        if (awaits_fills, since) != (order.awaits_fills, order.unseen_since):
+            order.awaits_fills, order.unseen_since = awaits_fills, since
             update(order, "awaits_fills", "unseen_since")
-        take_report(order, Report(Status.WORKING) if awaits_fills else report)
+        if since and now - since >= NEVER_ARRIVED_AFTER:
+            report = Report(Status.UNKNOWN, cause="The broker's history lacks its fills")
+        elif since:
+            report = Report(Status.WORKING)
+        take_report(order, report)
         follow_ending(order)
 
     def _miss(self, order: Order) -> None:
@@ -160,7 +168,7 @@ class Reconciliation:
             order.unseen_since = timezone.now()
             update(order, "unseen_since")
         unseen = timezone.now() - order.unseen_since
-        if unseen >= _LONGEST_LAG:
+        if unseen >= LONGEST_LAG:
             move_order(order, Status.UNKNOWN, "The broker no longer shows it")
         in_doubt = order.filled or self._account.differences.filter(symbol=order.symbol).exists()
         if unseen >= NEVER_ARRIVED_AFTER and not in_doubt:
@@ -184,8 +192,7 @@ def end_untaken(order: Order, cause: str) -> None:
     attempts = recent.filter(action=order.action, status=Status.CANCELLED, cause=cause).count()
     if order.is_exit and not order.cancel_requested and attempts < _MOST_ATTEMPTS:
         move_order(order, Status.CANCELLED, cause)
-        again = Intent(order.action, order.quantity, exit_reason=order.reason, reason=cause)
-        propose(order.book, order.symbol, again, Origin(order.origin))
+        propose_again(order, order.quantity, cause)
     else:
         take_report(order, Report(Status.CANCELLED, cause=cause))
         follow_ending(order)

@@ -1,27 +1,43 @@
 """Sends a linked account's queued orders and cancellations, each when nothing stands in its way."""
 
+import logging
+from uuid import UUID
+
 from accounts.locks import trading_lock
 from brokers.books import fresh_account
-from brokers.core.intents import Intent
 from brokers.core.orders import PROTECT, Report, Status
 from brokers.linked.broker import LinkedBroker
 from brokers.models import BrokerAccount, Order, Origin
-from brokers.venues.errors import Declined
+from brokers.venues.errors import Declined, Revoked, Throttled, VenueError
 from brokers.venues.messages import LEGS
-from risk.admission import propose
+from risk.admission import propose_again
 from risk.decisions import create_order, void_order
 from risk.dispatch import claim, send
 from risk.linked.checks import why_closed_to_orders, why_no_new_risk
-from risk.linked.protection import Stake, stakes_on
 from risk.linked.reconciliation import end_untaken, follow_ending
+from risk.linked.stakes import Stake, stakes_on
 from risk.settlement import take_report
 
+logger = logging.getLogger(__name__)
 
-def send_what_is_due(account: BrokerAccount, broker: LinkedBroker, orders: list[Order]) -> bool:
-    """True if anything moved. An unknown order is cancelled only once it has been found."""
-    unwanted = [each for each in orders if each.status == Status.WORKING and each.cancel_requested]
+
+def send_what_is_due(
+    account: BrokerAccount, broker: LinkedBroker, orders: list[Order], cancelled: set[UUID]
+) -> bool:
+    """True if anything moved. `cancelled` gathers the orders that need not be asked for again.
+
+    An unknown order is cancelled only once it has been found.
+    """
+    working = (each for each in orders if each.status == Status.WORKING)
+    unwanted = [each for each in working if each.cancel_requested and each.id not in cancelled]
     for order in unwanted:
-        broker.cancel(order.as_request())
+        cancelled.add(order.id)
+        try:
+            broker.cancel(order.as_request())
+        except (Revoked, Throttled):
+            raise
+        except VenueError as error:  # It must not hold up the account's other orders.
+            logger.warning("Could not cancel %s: %s", order.client_id, error)
     is_queued = any(order.status == Status.QUEUED for order in orders)
     return (is_queued and _send_orders(account, broker)) or bool(unwanted)
 
@@ -55,8 +71,8 @@ def _next_ready(account: BrokerAccount) -> tuple[Order, Stake] | None:
     ready = [
         (order, stake)
         for stake in stakes_on(account).values()
-        for order in stake.orders
-        if order.status == Status.QUEUED and not stake.obstacles_to(order)
+        for order in stake.due()
+        if not stake.obstacles_to(order)
     ]
     return min(ready, key=lambda each: (each[0].is_entry, each[0].created_at), default=None)
 
@@ -93,8 +109,7 @@ def _void_outgrown(order: Order, stake: Stake) -> None:
     cause = "The position shrank before it could be sent"
     void_order(order, cause)
     if order.kind != PROTECT and stake.held and (left := stake.free) < order.quantity and left:
-        again = Intent(order.action, left, exit_reason=order.reason, reason=cause)
-        propose(order.book, order.symbol, again, Origin(order.origin))
+        propose_again(order, left, cause)
 
 
 def _attach_levels(order: Order, account: BrokerAccount) -> None:

@@ -5,7 +5,7 @@ import traceback
 from datetime import timedelta
 from uuid import UUID
 
-from django.db import Error as DatabaseError
+from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from accounts.events import announce
@@ -40,7 +40,7 @@ def tend(workspace_id: UUID, account_id: UUID) -> None:
         if is_ours and (account := _begin(workspace_id, account_id)):
             try:
                 _work(account)
-            except DatabaseError:
+            except (OperationalError, InterfaceError):
                 raise
             except Exception as error:
                 _note_trouble(account, error)
@@ -63,6 +63,7 @@ def _begin(workspace_id: UUID, account_id: UUID) -> BrokerAccount | None:
 
 def _work(account: BrokerAccount) -> None:
     broker, link_id = LinkedBroker(account), account.link_id
+    cancelled: set[UUID] = set()
     for _ in range(_MOST_PASSES):
         reading = read_account(account, broker)
         with trading_lock(account.workspace_id):
@@ -74,7 +75,7 @@ def _work(account: BrokerAccount) -> None:
             ours = Holdings(account)
             account.sync_due_at = timezone.now() + _rest(ours)
             update(account, "sync_due_at")
-        if not send_what_is_due(account, broker, ours.orders):
+        if not send_what_is_due(account, broker, ours.orders, cancelled):
             return
 
 

@@ -220,3 +220,21 @@ class PaperDesk(Desk, FeedTrader):
     def fills_at_the_broker(self):
         with self.person.scope():
             return PaperExecution.objects.count()
+
+
+def another(desk, *signals, **fields):
+    trader = LinkedTrader(
+        desk.person, desk.clock, desk.stand_in, *signals, **{"account": desk.account} | fields
+    )
+    trader.do("start", {"confirmation": "trade real money"})
+    trader.poll()
+    trader.send()
+    return trader
+
+
+def ask(trader, symbol, action, quantity=None, **fields):
+    decision = propose(
+        trader.book, symbol, Intent(action, quantity and Decimal(quantity), **fields)
+    )
+    trader.send()
+    return decision

@@ -16,37 +16,11 @@ from risk.admission import propose
 from risk.linked.actions import allow_real_money, unlink_account
 from risk.linked.differences import resolve_difference
 from risk.linked.tending import tend
-from tests.brokers.desks import desk_at
+from tests.brokers.desks import another, ask
 from tests.furnished import contents
 from tests.linked import LinkedTrader, link
 from tests.races import at_once
 from tests.trading import WIDE
-
-
-@pytest.fixture
-def at(owner, clock, monkeypatch, request):
-    def open_desk(name):
-        opening = desk_at(name, owner, clock, monkeypatch)
-        request.addfinalizer(lambda: opening.__exit__(None, None, None))
-        return opening.__enter__()
-
-    return open_desk
-
-
-def another(desk, *signals, **fields):
-    trader = LinkedTrader(
-        desk.person, desk.clock, desk.stand_in, *signals, **{"account": desk.account} | fields
-    )
-    trader.do("start")
-    trader.poll()
-    trader.send()
-    return trader
-
-
-def ask(trader, symbol, action, quantity=None, **fields):
-    decision = propose(trader.book, symbol, Intent(action, quantity and D(quantity), **fields))
-    trader.send()
-    return decision
 
 
 def test_an_agent_trades_on_the_brokers_bars_and_hears_of_its_fill(at):
@@ -241,7 +215,7 @@ def test_an_exit_never_sells_more_than_the_broker_holds(at):
     desk.trade("buy")
     desk.floor.slip(desk.symbol, -desk.quantity / 2)
     desk.trade("sell")
-    desk.pass_time()
+    desk.pass_time(70)
     assert desk.held_at_the_broker() == 0
 
 
