@@ -95,6 +95,21 @@ def test_revocation_is_raised_only_when_certain(desk):
     assert desk.floor.received == []
 
 
+def test_dead_keys_that_get_a_403_are_revoked_at_the_first_read(desk):
+    ticket = desk.send(kind="limit", price=190)
+    reads = (lambda: desk.report(ticket), desk.history, lambda: desk.venue.instrument("IBM"))
+    for path in (ticket.reference, "/activities", "/assets/IBM"):
+        desk.tamper(path, lambda reply: Reply(403, {"message": "forbidden."}))
+    for read in reads:
+        with pytest.raises(Declined, match="forbidden") as failure:
+            read()
+        assert not isinstance(failure.value, Revoked)
+    desk.tamper("/v2/account", lambda reply: Reply(403, {"message": "forbidden."}))
+    for read in reads:
+        with pytest.raises(Revoked):
+            read()
+
+
 def test_credentials_that_open_another_account_need_linking_again(desk):
     desk.alpaca.accounts["paper"].id = "another"
     with pytest.raises(Revoked, match="different"):

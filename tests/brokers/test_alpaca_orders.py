@@ -157,6 +157,12 @@ def test_an_exit_keeps_its_ticket_and_level_days_and_a_restart_later(
     assert desk.floor.open_orders == []
 
 
+def test_legs_that_a_filled_entry_does_not_show_are_not_reported_held(desk):
+    entry, legs = desk.bracket()
+    desk.tamper(entry.reference, lambda reply: reply._replace(body={**reply.body, "legs": None}))
+    assert (desk.state(entry), desk.report(legs)) == (("filled", 10), None)
+
+
 def test_cancelling_a_filled_entry_leaves_its_legs(desk):
     entry, legs = desk.bracket()
     desk.venue.cancel(entry)
@@ -212,11 +218,19 @@ def test_a_stop_too_near_the_market_is_never_dropped_silently(desk):
 def test_an_exit_that_a_person_replaced_is_still_ours(desk, way, leg, price, level):
     ticket = desk.bracket()[1] if way == "bracket" else desk.protect()
     desk.floor.replace(desk.floor.open_orders[leg], Decimal(price))
-    assert desk.state(ticket) == ("working", 0)
     desk.floor.set_price("IBM", price)
     desk.restart()
     assert sources(desk)[-1] == (ticket.client_id, level, 10)
     assert desk.state(ticket) == ("filled", 10)
+
+
+@pytest.mark.parametrize("way", ["bracket", "protect"])
+@pytest.mark.parametrize("levels", [{"stop_loss": 190}, {"stop_loss": 190, "take_profit": 220}])
+def test_a_stop_that_a_person_moved_is_ended_so_that_it_is_put_back(desk, way, levels):
+    ticket = desk.bracket(**levels)[1] if way == "bracket" else desk.protect(**levels)
+    desk.floor.replace(desk.floor.open_orders[-1], Decimal(100))
+    desk.report(ticket)
+    assert (desk.state(ticket), desk.floor.open_orders) == (("cancelled", 0), [])
 
 
 def test_cancelling_follows_replacements(desk):
@@ -224,6 +238,7 @@ def test_cancelling_follows_replacements(desk):
     desk.floor.fill(desk.floor.open_orders[0], Decimal(3))
     for price in (191, 192):
         desk.floor.replace(desk.floor.open_orders[0], Decimal(price))
+    assert [desk.state(ticket), desk.state(ticket)] == [("working", 3)] * 2
     desk.venue.cancel(ticket)
     assert (desk.state(ticket), desk.floor.open_orders) == (("cancelled", 3), [])
 

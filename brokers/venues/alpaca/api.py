@@ -28,6 +28,7 @@ _ADDRESSES = {
 _SLICE_SECONDS, _REQUESTS, _READS = 7.5, 24, 21
 _LONGEST_PAUSE_SECONDS = 60
 _CAUSE_LENGTH = 200
+_ACCOUNT = "/v2/account"
 
 
 class Refused(Declined):
@@ -103,9 +104,12 @@ class Api:
         if status not in (400, 401, 403, 404, 422):
             raise VenueError(f"Alpaca answered with status {status}")
         reason = self._reason(reply, secret, secrets.get("key_id", secret))
-        # Elsewhere a 403 is about the request, such as too little money.
-        if status == 401 or (status == 403 and path == "/v2/account"):
+        if status == 401 or (status == 403 and path == _ACCOUNT):
             raise Revoked("Alpaca does not accept these credentials")
+        # Elsewhere a 403 may be about the request, such as too little money, so the account is
+        # asked. An order's refusal stands either way, and a read soon follows it.
+        if status == 403 and method == "GET" and self._host != "data":
+            self._send("GET", _ACCOUNT)
         raise Refused(status, reason)
 
     def _reason(self, reply: httpx2.Response, *secrets: str) -> str:

@@ -45,8 +45,10 @@ class Orders:
         for ticket in tickets:
             if order := found[client_order_id(ticket)]:
                 members = self._current(ticket, order)
-                for orphan in _orphans(members):
-                    self._cancel(orphan.id)
+                if not members and order.status == "filled":
+                    continue  # Legs that a filled entry does not show must not count as held.
+                for unwanted in _unwanted(members) if ticket.kind == "protect" else ():
+                    self._cancel(unwanted.id)
                 reports[ticket.client_id] = _report(ticket, order, members)
         return reports
 
@@ -111,11 +113,11 @@ def _members(ticket: Ticket, order: Order) -> list[Order]:
     return [*([] if is_legs(ticket) else [order]), *(order.legs or ())]
 
 
-def _orphans(members: list[Order]) -> list[Order]:
-    """Exits that rest though their partner has gone."""
+def _unwanted(members: list[Order]) -> list[Order]:
+    """Exits that rest though their partner has gone, or are no longer as they were sent."""
     resting = [each for each in members if each.status not in (*_ENDED, "pending_cancel")]
     ended = {each.status for each in members if each.status in _ENDED}
-    if "filled" in ended:
+    if "filled" in ended or any(each.replaces for each in members):
         return resting
     # A stop that is no longer held has been triggered, which is what cancelled its target.
     return [o for o in resting if ended and (o.level == "take_profit" or o.status == "held")]
@@ -126,7 +128,7 @@ def _report(ticket: Ticket, order: Order, members: list[Order]) -> Report:
     filled = sum((each.filled_qty for each in members), ZERO)
     statuses = {each.status for each in members}
     # An entry that shows none of its legs may still have them.
-    unseen = not members and (order.status == "filled" or order.status not in _ENDED)
+    unseen = not members and order.status not in _ENDED
     if unseen or not statuses.issubset(_ENDED):
         return Report(Status.WORKING, filled, reference=order.id)
     if "filled" in statuses or filled >= ticket.quantity:
