@@ -53,6 +53,13 @@ def test_rates_follow_the_chain_in_either_direction(desk):
     assert desk.venue.instrument("GBPJPY").rate == D("0.005")
 
 
+def test_a_currency_that_cannot_be_converted_costs_only_its_own_symbol(desk):
+    desk.floor.chain = lambda source, target: []
+    with pytest.raises(NoSuchSymbol, match="convert NOK into USD"):
+        desk.venue.instrument("EURNOK")
+    assert desk.venue.instrument("EURUSD").rate == 1
+
+
 def test_standing_is_in_the_accounts_currency(desk):
     desk.send("sell", 3000, symbol="GBPJPY")
     desk.floor.set_price("GBPJPY", 192)

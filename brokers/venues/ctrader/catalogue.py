@@ -106,7 +106,8 @@ class Catalogue:
                 rate, asset = rate / middle, pair.baseAssetId
         if asset != deposit:
             source, target = self.currency(symbol.quoteAssetId), self.currency(deposit)
-            raise VenueError(f"cTrader cannot convert {source} into {target}")
+            # Any other error would stop the whole account, with its exits, for one symbol.
+            raise NoSuchSymbol(f"cTrader cannot convert {source} into {target}")
         return rate
 
     def _account_barred(self) -> str:
