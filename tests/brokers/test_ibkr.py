@@ -20,6 +20,7 @@ from brokers.venues.errors import (
 )
 from brokers.venues.ibkr import connector
 from brokers.venues.messages import Holding, Offer, Ticket
+from risk.linked.differences import PATIENCE
 from tests.brokers.standins.base import MemoryVault, Reply
 from tests.brokers.standins.floor import FloorEvent
 from tests.brokers.standins.ibkr import IbkrStandIn
@@ -442,11 +443,50 @@ class TestFollowing:
         assert broker.floor.open_orders == []
         assert report(venue, order).status == Status.CANCELLED
 
+    @pytest.mark.parametrize("levels", [{}, {"take_profit": "1200.5"}])
+    def test_a_stop_that_a_person_moved_is_ended_so_that_it_is_put_back(
+        self, broker, venue, levels
+    ):
+        order = sent(venue, protect(stop_loss="90.1", **levels))
+        report(venue, order)
+        assert len(broker.floor.open_orders) == 1 + len(levels)
+        broker.floor.orders[0].price = Decimal(50)
+        report(venue, order)
+        assert (report(venue, order).status, broker.floor.open_orders) == (Status.CANCELLED, [])
+
     def test_half_a_pair_is_not_left_resting(self, broker, venue):
         broker.refuse_second_leg = True
         order = sent(venue, protect(stop_loss=90, take_profit=120))
         assert [each.status for each in broker.floor.orders] == ["cancelled"]
         assert report(venue, order).status == Status.REJECTED
+
+    @pytest.mark.parametrize("has_tickets", [True, False])
+    def test_half_a_pair_that_is_listed_late_is_still_cancelled(
+        self, broker, venue, paced, has_tickets
+    ):
+        broker.refuse_second_leg = True
+        broker.floor.faults.append("lag")
+        assert venue.submit(protect(stop_loss=90, take_profit=120)).status == Status.REJECTED
+        assert broker.floor.protection("IBM") == (10, 90)
+        paced.shift(15)
+        broker.floor.settle()
+        venue.look_up([ticket("other")]) if has_tickets else venue.standing([])
+        assert broker.floor.open_orders == []
+        paced.shift(180)
+        venue.standing([])
+        lists = broker.calls.count("iserver/account/orders")
+        paced.shift(60)
+        venue.standing([])
+        assert broker.calls.count("iserver/account/orders") == lists
+
+    def test_a_pair_whose_stop_has_vanished_does_not_go_on_working(self, broker, venue, paced):
+        order = sent(venue, protect(stop_loss=90, take_profit=120))
+        broker.floor.cancel_alone(broker.floor.orders[0])
+        broker.desks[DEMO.id].forget_ended()
+        paced.shift(121)
+        report(venue, order)
+        assert broker.floor.open_orders == []
+        assert report(venue, order).status == Status.CANCELLED
 
     def test_a_stop_outlives_the_night_and_one_forgotten_has_ended(self, broker, venue, paced):
         order = sent(venue, protect(stop_loss=90))
@@ -472,6 +512,14 @@ class TestHistory:
         row["execution_id"] = row["execution_id"][:-1] + "2"
         assert venue.history(START, []) == [deal]
         assert venue.history(deal.time + timedelta(seconds=1), []) == []
+
+    def test_a_deal_without_a_commission_comes_before_it_is_a_difference(
+        self, broker, venue, paced
+    ):
+        venue.submit(ticket())
+        broker.desks[DEMO.id].trade(broker.floor.fills[0])["commission"] = ""
+        paced.shift(PATIENCE / 2)
+        assert [(deal.quantity, deal.fee) for deal in venue.history(START, [])] == [(10, 0)]
 
     def test_symbols_take_turns_for_dividends_and_transfers(self, broker, connect, paced):
         venue, symbols = connect(), ["IBM", "AAPL", "OPT:106"]

@@ -87,6 +87,7 @@ class Placing:
                 self._orders.withdraw(order_id)
         except Declined as error:
             raise VenueError(f"{refusal} ({error})") from None
+        self._orders.disown(name for name, each in zip(self._ids, ids, strict=True) if not each)
         if not any(ids):
             return Report(Status.WORKING) if self._acknowledged else _rejected(refusal)
         reference = ",".join(each or NEVER_PLACED for each in ids)

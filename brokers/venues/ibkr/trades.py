@@ -13,8 +13,9 @@ from brokers.venues.ibkr.wire import number
 from brokers.venues.messages import Deal
 
 MOST_DAYS = 7
-# A commission can follow its execution, and a deal is booked only once.
-COMMISSION_SECONDS = 120
+# A commission can follow its execution, and a deal is booked only once. But a position gets its
+# stop only when booked, and after a minute unbooked it is a difference that needs a person.
+COMMISSION_SECONDS = 20
 SIDES: dict[str, Literal["buy", "sell"]] = {"B": "buy", "S": "sell"}
 
 

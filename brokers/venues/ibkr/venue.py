@@ -41,6 +41,7 @@ class IbkrVenue:
     @expected_shape()
     def standing(self, symbols: Collection[str]) -> Standing:
         self._client.keep_alive()
+        self._orders.withdraw_strays()
         holdings = self._holdings()
         summary = self._client.portfolio(f"portfolio/{self._account}/summary")
         cash, equity, free = (

@@ -73,6 +73,8 @@ class Desk:
                 "status": self.status(order),
                 "filledQuantity": float(order.filled),
                 "remainingQuantity": float(order.left),
+                "price": f"{order.price:,.2f}" if order.kind == "limit" else "",
+                **({"auxPrice": f"{order.price:,.2f}"} if order.kind == "stop" else {}),
                 **({"order_ref": order.client_id} if order.client_id else {}),
             }
             for order in (*self.floor.open_orders, *ended)[:1000]
