@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models.functions import Now
 
 from accounts.models import Record, TenantModel, User
+from agents.library.models import PinnedLibrary
 from brokers.models import Book, BrokerAccount
 from risk.core.gate import AUTONOMIES
 
@@ -32,6 +33,8 @@ class Agent(Record):
     # The fields of a `Persona`, if it is one.
     persona = models.JSONField(default=dict)
     params = models.JSONField(default=dict)
+    # A fork of a result loads the indicators and agents that ran, until it is unpinned.
+    library = models.ForeignKey(PinnedLibrary, models.RESTRICT, null=True, related_name="+")
     # Only the backtest settings that were chosen, so that the others follow their defaults.
     settings = models.JSONField(default=dict)
     accounts: models.ManyToManyField = models.ManyToManyField(
@@ -88,6 +91,7 @@ class Run(Record):
     version = models.ForeignKey(AgentVersion, models.CASCADE, related_name="+")
     book = models.ForeignKey(Book, models.PROTECT, related_name="+")
     context = models.JSONField()
+    library = models.ForeignKey(PinnedLibrary, models.RESTRICT, null=True, related_name="+")
     # Its ticks ask a model, and so have workers of their own.
     thinks = models.BooleanField(default=False)
     # Places in the replay. Bars before the first only warm the agent up.

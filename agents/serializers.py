@@ -5,6 +5,7 @@ from rest_framework import serializers
 
 from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from agents.checks import checked_terms
+from agents.library.serializers import PinnedField
 from agents.llm.spending import agent_spend
 from agents.models import Agent, AgentKind
 from agents.personas.archetypes import ARCHETYPES
@@ -127,6 +128,7 @@ class AgentSummarySerializer(SettingsFields, PersonaFields, Reply):
 
 class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
+    pinned = PinnedField()
     books = serializers.SerializerMethodField()
     model_cost = serializers.SerializerMethodField(help_text="US dollars, outside backtests.")
     waiting_change = serializers.SerializerMethodField(help_text="If it needs a second person.")
@@ -135,6 +137,7 @@ class AgentSerializer(AgentSummarySerializer):
         fields = [
             *AgentSummarySerializer.Meta.fields,
             "code",
+            "pinned",
             "books",
             "model_cost",
             "waiting_change",

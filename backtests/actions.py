@@ -13,6 +13,7 @@ from accounts.errors import Conflict, Invalid
 from accounts.events import announce, enqueue
 from accounts.text import checked_json_object
 from agents.checks import checked_terms, merged_settings
+from agents.library.pins import pin_library
 from agents.models import Agent
 from backtests.models import UNFINISHED, Backtest, BacktestStatus, FurtherDataset
 from backtests.personas.drafts import draft_persona, draft_rerun
@@ -63,6 +64,7 @@ def draft_backtest(
         actor,
         datasets,
         version=agent.current_version,
+        library=pin_library(agent),
         settings=checked_terms(merged_settings(agent.settings, settings or {})).to_json(),
         params=agent.params | checked_json_object("params", {} if params is None else params),
         sealed=bool(sealed or envelope or goals or agent.is_persona),
@@ -90,6 +92,7 @@ def repeat_backtest(actor: Actor, backtest_id: UUID) -> Backtest:
     _kept_from_deletion(actor, earlier.version.agent_id, [each.id for each in earlier.datasets])
     names = ("version", "settings", "params", "sealed", "start", "end", "envelope", "goals")
     backtest = _draft(actor, earlier.datasets, **{name: getattr(earlier, name) for name in names})
+    backtest.library_id = earlier.library_id
     if earlier.is_persona:
         draft_rerun(backtest, earlier)
     return _queue(actor, backtest)

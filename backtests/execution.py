@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 from accounts.events import announce
 from accounts.tenancy import workspace_scope
 from agents.actions import note_outcome
+from agents.library.pins import contents_of
 from agents.llm.budgets import locked_policy
 from agents.models import AgentVersion
 from agents.sandbox.errors import AgentError, SandboxUnavailable
@@ -78,7 +79,7 @@ def _claim(workspace_id: UUID, backtest_id: UUID) -> Backtest | None:
         ):
             return None
         announce(workspace_id, "backtest", id=str(backtest_id))
-        return backtest.select_related("version", "dataset", "persona").get()
+        return backtest.select_related("version", "dataset", "persona", "library").get()
 
 
 def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
@@ -94,6 +95,7 @@ def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
         Terms.parse(backtest.settings),
         backtest.params,
         sealed=backtest.sealed,
+        library=contents_of(backtest.library),
         rules=RiskRules(backtest.envelope, backtest.goals)
         if backtest.envelope or backtest.goals
         else None,

@@ -4,6 +4,7 @@ from functools import cached_property
 from django.db import models
 
 from accounts.models import Record, TenantModel, User
+from agents.library.models import PinnedLibrary
 from agents.models import AgentVersion
 from backtests.engine.window import between
 from market.core.series import Series
@@ -30,6 +31,7 @@ class Backtest(Record):
     # Every setting, defaults included, so that a later change of default alters no record.
     settings = models.JSONField()
     params = models.JSONField()
+    library = models.ForeignKey(PinnedLibrary, models.RESTRICT, null=True, related_name="+")
     sealed = models.BooleanField()
     envelope = models.JSONField(default=dict)
     goals = models.JSONField(default=list)

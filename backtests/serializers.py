@@ -5,6 +5,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, Reply
+from agents.library.serializers import PinnedField
 from agents.personas.persona import MAX_SYMBOLS
 from agents.serializers import SettingsFields
 from backtests.models import Backtest, BacktestTrade
@@ -73,6 +74,7 @@ class BacktestSerializer(BacktestSummarySerializer):
     output = serializers.CharField(source="detail.output", allow_null=True)
     snapshots = serializers.SerializerMethodField()
     usage = serializers.SerializerMethodField()
+    pinned = PinnedField()
 
     class Meta(BacktestSummarySerializer.Meta):
         fields = [
@@ -81,6 +83,7 @@ class BacktestSerializer(BacktestSummarySerializer):
             "output",
             "snapshots",
             "usage",
+            "pinned",
         ]
 
     @extend_schema_field(UsageSerializer(allow_null=True))

@@ -18,6 +18,7 @@ urlpatterns = [
     path("api/", include("risk.api")),
     path("api/", include("agents.api")),
     path("api/", include("agents.runtime.api")),
+    path("api/", include("agents.library.api")),
     path("api/", include("agents.llm.api")),
     path("api/", include("agents.personas.api")),
     path("api/", include("agents.memories.api")),

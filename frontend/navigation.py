@@ -10,6 +10,7 @@ from accounts.middleware import visit_of
 _SECTIONS = (
     ("agents", "Agents", "agent"),
     ("backtests", "Backtests", "chart"),
+    ("custom-indicators", "Indicators", "wave"),
     ("accounts", "Accounts", "wallet"),
     ("inbox", "Approvals", "inbox"),
     ("risk", "Risk", "shield"),

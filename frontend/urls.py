@@ -4,6 +4,7 @@ from frontend.views import (
     agents,
     backtests,
     broker_accounts,
+    custom_indicators,
     datasets,
     language_models,
     linked_accounts,
@@ -20,6 +21,7 @@ from frontend.views import (
 )
 
 _AGENT = "agent-studio/<uuid:agent_id>"
+_INDICATOR = "custom-indicators/<uuid:indicator_id>"
 _ACCOUNT = "broker-accounts/<uuid:account_id>"
 
 urlpatterns = [
@@ -47,6 +49,13 @@ urlpatterns = [
     path(f"{_AGENT}/reset-breaker", trading.reset_breaker, name="reset-breaker"),
     path(f"{_AGENT}/decisions/<int:seq>/approve", trading.approve, name="approve"),
     path(f"{_AGENT}/decisions/<int:seq>/reject", trading.reject, name="reject"),
+    path(f"{_AGENT}/unpin", custom_indicators.unpin, name="unpin-agent"),
+    path("custom-indicators", custom_indicators.overview, name="custom-indicators"),
+    path("custom-indicators/new", custom_indicators.new, name="new-indicator"),
+    path(_INDICATOR, custom_indicators.edit, name="indicator"),
+    path(f"{_INDICATOR}/delete", custom_indicators.delete, name="delete-indicator"),
+    path(f"{_INDICATOR}/versions/<int:number>", custom_indicators.version, name="indicator-version"),
+    path(f"{_INDICATOR}/versions/<int:number>/restore", custom_indicators.restore, name="restore-indicator"),
     path("approvals", trading.inbox, name="inbox"),
     path("books/<uuid:book_id>/equity", trading.equity, name="book-equity"),
     path("broker-accounts", broker_accounts.overview, name="accounts"),

@@ -12,6 +12,8 @@ from accounts.errors import Conflict
 from accounts.events import announce
 from accounts.locks import trading_lock
 from agents.checks import checked_terms, syntax_problem
+from agents.library.models import PinnedLibrary
+from agents.library.pins import pin_library
 from agents.models import Agent, AgentStatus, Run
 from agents.runtime.lease import wake
 from agents.runtime.placement import starting_point, symbols_on, why_unfit
@@ -37,10 +39,11 @@ def start_agent(actor: Actor, agent_id: UUID) -> Agent:
         accounts = list(agent.accounts.select_related("replay").order_by("created_at"))
         if obstacle := _obstacle(agent, accounts):
             raise Conflict(obstacle)
+        library = pin_library(agent)
         # A stopped run may still be in its last tick, which must not trade beside the new one.
         agent.runs.update(epoch=F("epoch") + 1)
         for account in accounts:
-            _begin_run(actor, agent, account)
+            _begin_run(actor, agent, account, library)
         _set_status(agent, AgentStatus.RUNNING)
         summary = f"Started version {agent.version} of {agent.name}, as {agent.autonomy}"
         audit.record(actor, "agent.start", summary, id=str(agent.id))
@@ -156,7 +159,7 @@ def _obstacle(agent: Agent, accounts: list[BrokerAccount]) -> str:
     return next(filter(None, (why_unfit(agent, account) for account in accounts)), "")
 
 
-def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
+def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount, library: PinnedLibrary | None) -> None:
     symbols = symbols_on(agent, account)
     defaults = {
         "fee": account.fee,
@@ -174,6 +177,7 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
         workspace_id=agent.workspace_id,
         agent=agent,
         version=agent.current_version,
+        library=library,
         book=book,
         context={
             "mode": "live" if account.is_live else "paper",

@@ -10,6 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from accounts.tenancy import workspace_scope
+from agents.library.pins import contents_of
 from agents.models import Call, Run
 from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
@@ -63,8 +64,9 @@ class WarmAgent:
         """Feed it the calls that it lacks. Their orders were placed long ago, and are not again."""
         if not self.started:
             with workspace_scope(run.workspace_id):
-                code = run.version.code
-            self.session.start(code, run.context)
+                stored = Run.objects.select_related("version", "library").get(pk=run.pk)
+            library = contents_of(stored.library)
+            self.session.start(stored.version.code, run.context, library=library)
             self.started = True
         while self.calls < run.calls:
             with workspace_scope(run.workspace_id):

@@ -88,13 +88,18 @@ class AgentSession:
         self._guest.close()
 
     def start(
-        self, code: str, context: dict[str, Any], shadow: dict[str, Any] | None = None
+        self,
+        code: str,
+        context: dict[str, Any],
+        shadow: dict[str, Any] | None = None,
+        library: dict[str, Any] | None = None,
     ) -> None:
         """Load the code and call `initialize`. Blocks need `shadow` to give the agent its fills."""
         self._guest.wait_until_confined()
         limits = self._limits
-        request = {"do": "start", "code": code, "context": context, "shadow": shadow}
-        self._ask({**request, "memory_mb": limits.memory_mb}, b"", 0, limits.start_seconds)
+        request: dict[str, Any] = {"do": "start", "code": code, "context": context, "shadow": shadow}
+        request |= {"library": library, "memory_mb": limits.memory_mb}
+        self._ask(request, b"", 0, limits.start_seconds)
         if error := self.answer().error:
             raise error.at("While starting")
         if shadow is not None:
@@ -188,6 +193,7 @@ class AgentSession:
 def _agent_error(failure: dict[str, Any]) -> AgentError:
     message = clean_text(failure["message"], 2_500)
     if line := failure.get("line"):
-        message += f" (line {line:d})"
+        owner = clean_text(failure.get("owner", ""), 120)
+        message += f" (line {line:d} of {owner})" if owner else f" (line {line:d})"
     hint = clean_text(failure.get("hint", ""), 200)
     return AgentError(f"{message}. {hint}".strip(), clean_text(failure.get("trace", ""), 10_000))

@@ -33,6 +33,31 @@ STARTERS = {
             "Breakout with stop loss and take profit",
             "Buys a new 20-bar high, and leaves the exit to a stop and a target.",
         ),
+        Starter(
+            "long_only_ma",
+            "Long-only Moving Average",
+            "Long while the price is above its average, and otherwise in cash.",
+        ),
+        Starter(
+            "short_only_ma",
+            "Short-only Moving Average",
+            "Short while the price is below its average, with a stop.",
+        ),
+        Starter(
+            "trailing_stop",
+            "Trailing stop with partial exits",
+            "Sells a part at each target, and raises a stop behind the rest.",
+        ),
+        Starter(
+            "momentum_rotation",
+            "Momentum Rotation",
+            "Over several symbols: holds those that have risen most, and ranks them monthly.",
+        ),
+        Starter(
+            "ensemble",
+            "Ensemble",
+            "Lets other agents vote. It starts with three templates; put in your own by name.",
+        ),
         Starter("blank", "Blank", "Only the methods, ready for your own idea."),
     )
 }

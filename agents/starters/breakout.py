@@ -4,11 +4,18 @@ from augy_indicators import sma
 class Agent:
     """Buys a close above the recent highs in an uptrend. A stop or a target ends the trade."""
 
+    params = {
+        "lookback": {"default": 20, "min": 1, "max": 1000, "help": "Bars whose high to beat."},
+        "trend": {"default": 50, "min": 1, "max": 1000, "help": "Bars in the trend's average."},
+        "stop_pct": {"default": 5.0, "min": 0.1, "max": 90, "help": "Below the signal's close."},
+        "target_pct": {"default": 10.0, "min": 0.1, "help": "Above the signal's close."},
+    }
+
     def initialize(self, context: dict) -> None:
-        self.lookback = context["params"].get("lookback", 20)
-        self.trend_period = context["params"].get("trend", 50)
-        self.stop_pct = context["params"].get("stop_pct", 5)
-        self.target_pct = context["params"].get("target_pct", 10)
+        self.lookback = context["params"]["lookback"]
+        self.trend_period = context["params"]["trend"]
+        self.stop_pct = context["params"]["stop_pct"]
+        self.target_pct = context["params"]["target_pct"]
         self.highs: list[float] = []
         self.closes: list[float] = []
         self.position = 0.0

@@ -4,10 +4,16 @@ from augy_indicators import rsi
 class Agent:
     """Buys when the RSI is oversold, and sells when it is overbought."""
 
+    params = {
+        "period": {"default": 14, "min": 2, "max": 1000, "help": "Bars in the RSI."},
+        "oversold": {"default": 30.0, "min": 0, "max": 100, "help": "Buy below this."},
+        "overbought": {"default": 70.0, "min": 0, "max": 100, "help": "Sell above this."},
+    }
+
     def initialize(self, context: dict) -> None:
-        self.period = context["params"].get("period", 14)
-        self.oversold = context["params"].get("oversold", 30)
-        self.overbought = context["params"].get("overbought", 70)
+        self.period = context["params"]["period"]
+        self.oversold = context["params"]["oversold"]
+        self.overbought = context["params"]["overbought"]
         self.closes: list[float] = []
         self.position = 0.0
 

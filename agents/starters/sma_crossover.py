@@ -4,9 +4,14 @@ from augy_indicators import sma
 class Agent:
     """Holds from when the fast average rises above the slow one until it falls back."""
 
+    params = {
+        "fast": {"default": 10, "min": 1, "max": 1000, "help": "Bars in the fast average."},
+        "slow": {"default": 30, "min": 1, "max": 1000, "help": "Bars in the slow average."},
+    }
+
     def initialize(self, context: dict) -> None:
-        self.fast_period = context["params"].get("fast", 10)
-        self.slow_period = context["params"].get("slow", 30)
+        self.fast_period = context["params"]["fast"]
+        self.slow_period = context["params"]["slow"]
         self.closes: list[float] = []
         self.was_above: bool | None = None
         self.bought = False

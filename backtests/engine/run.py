@@ -46,11 +46,12 @@ def run_backtest(
     sealed: bool = False,
     rules: RiskRules | None = None,
     limits: Limits | None = None,
+    library: dict[str, Any] | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Result:
     """Raises AgentError if the agent fails. `on_progress` is called often, and may raise."""
     feed = Feed(all_series)
-    job = Job(code, feed, terms, params or {}, limits or Limits.from_environment(), rules)
+    job = Job(code, feed, terms, params or {}, limits or Limits.from_environment(), rules, library)
     if rules and len(all_series) > 1:
         raise ValueError("a backtest under an envelope takes one symbol")
     sealed = sealed or rules is not None

@@ -43,6 +43,7 @@ class Job:
     params: dict[str, Any]
     limits: Limits
     rules: RiskRules | None = None
+    library: dict[str, Any] | None = None
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -104,7 +105,7 @@ class Pass:
         job, session = self._job, self._session
         if not self._steps:
             shadow = {"terms": job.terms.to_json(), "last_times": job.feed.last_times}
-            session.start(job.code, job.context, None if self.sealed else shadow)
+            session.start(job.code, job.context, None if self.sealed else shadow, job.library)
         self._steps = steps
         if not self.sealed:
             self._feed_blocks(session)

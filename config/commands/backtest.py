@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from agents.library.files import library_beside
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from backtests.engine.glossary import described
 from backtests.engine.report import result_json
@@ -40,7 +41,8 @@ def main(argv: list[str]) -> int:
     code = _read_code(options.agent)
     all_series, warnings = _read_prices(options)
     try:
-        result = run_backtest(code, all_series, terms, dict(options.param), sealed=options.sealed)
+        library = library_beside(options.agent, code)
+        result = run_backtest(code, all_series, terms, dict(options.param), sealed=options.sealed, library=library)
     except SandboxUnavailable as error:
         raise CommandFailed(str(error)) from error
     except AgentError as error:

@@ -2,7 +2,7 @@
 
 import errno
 import linecache
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 AGENT_FILE = "agent.py"
@@ -10,6 +10,20 @@ _MAX_FRAMES = 20
 _MAX_MESSAGE = 2_000
 
 _Place = tuple[FrameType, int | None]
+_Line = tuple[str, int, str]
+
+# The files that users wrote, each with whose it is, unless it is the agent's own.
+_owners: dict[str, str] = {}
+
+
+def compiled(code: str, file: str = AGENT_FILE, owner: str = "") -> CodeType:
+    lines = [line + "\n" for line in code.split("\n")]
+    # Two members may use different versions of one indicator.
+    while file in _owners and (linecache.getlines(file), _owners[file]) != (lines, owner):
+        file = f"other/{file}"
+    _owners[file] = owner
+    linecache.cache[file] = (len(code), None, lines, file)
+    return compile(code, file, "exec", dont_inherit=True)
 
 
 def for_error(error: BaseException, memory_mb: int) -> dict[str, Any]:
@@ -19,8 +33,9 @@ def for_error(error: BaseException, memory_mb: int) -> dict[str, Any]:
         places.append((step.tb_frame, step.tb_lineno))
         step = step.tb_next
     lines = _agent_lines(places)
-    if isinstance(error, SyntaxError) and error.filename == AGENT_FILE:
-        return _failure(f"{type(error).__name__}: {error.msg}", [(error.lineno or 1, "<module>")])
+    if isinstance(error, SyntaxError) and error.filename in _owners:
+        place = (str(error.filename), error.lineno or 1, "<module>")
+        return _failure(f"{type(error).__name__}: {error.msg}", [*lines, place])
     try:
         detail = str(error)[:_MAX_MESSAGE]
     except Exception:
@@ -39,23 +54,24 @@ def for_stack(message: str, frame: FrameType | None) -> dict[str, Any]:
     return _failure(message, _agent_lines(places))
 
 
-def _agent_lines(places: list[_Place]) -> list[tuple[int, str]]:
+def _agent_lines(places: list[_Place]) -> list[_Line]:
     return [
-        (line or frame.f_code.co_firstlineno, frame.f_code.co_name)
+        (frame.f_code.co_filename, line or frame.f_code.co_firstlineno, frame.f_code.co_name)
         for frame, line in places
-        if frame.f_code.co_filename == AGENT_FILE
+        if frame.f_code.co_filename in _owners
     ][-_MAX_FRAMES:]
 
 
-def _failure(message: str, lines: list[tuple[int, str]], hint: str = "") -> dict[str, Any]:
+def _failure(message: str, lines: list[_Line], hint: str = "") -> dict[str, Any]:
     trace = "".join(
-        f'  File "{AGENT_FILE}", line {line}, in {function}\n'
-        f"    {linecache.getline(AGENT_FILE, line).strip()[:200]}\n"
-        for line, function in lines
+        f'  File "{file}", line {line}, in {function}\n'
+        f"    {linecache.getline(file, line).strip()[:200]}\n"
+        for file, line, function in lines
     )
     return {
         "message": message,
-        "line": lines[-1][0] if lines else None,
+        "line": lines[-1][1] if lines else None,
+        "owner": _owners[lines[-1][0]] if lines else "",
         "hint": hint,
         "trace": f"Traceback (most recent call last):\n{trace}{message}" if lines else "",
     }
@@ -65,7 +81,10 @@ def _hint(error: BaseException, detail: str, places: list[_Place], memory_mb: in
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
         return f"The agent ran out of memory: it may use {memory_mb:,} MB."
     if isinstance(error, ModuleNotFoundError):
-        return "Agents may import the standard library, numpy, pandas and augy_indicators."
+        return (
+            "Agents may import the standard library, numpy, pandas and augy_indicators, "
+            "and your own indicators from custom_indicators."
+        )
     if isinstance(error, KeyError) and places[-1][0].f_globals.get("__name__") == "os":
         return "The sandbox has no environment variables. Pass values as parameters."
     if isinstance(error, OSError) and error.errno is not None:

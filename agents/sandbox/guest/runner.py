@@ -1,7 +1,6 @@
 """Calls the agent. A request gets any number of progress replies, then one that is `finished`."""
 
 import json
-import linecache
 import math
 import os
 import signal
@@ -80,11 +79,12 @@ class Runner:
     def _start(self, request: dict[str, Any]) -> None:
         self._memory_mb = request["memory_mb"]
         self._symbols = list(request["context"]["symbols"])
-        code = request["code"]
-        lines = [line + "\n" for line in code.split("\n")]
-        linecache.cache[blame.AGENT_FILE] = (len(code), None, lines, blame.AGENT_FILE)
         module = sys.modules["agent"] = ModuleType("agent")
-        exec(compile(code, blame.AGENT_FILE, "exec", dont_inherit=True), module.__dict__)
+        if request["library"]:
+            from agents.sandbox.guest.library import Scope
+
+            vars(module)["__builtins__"] = Scope(request["library"], request["context"]).builtins
+        exec(blame.compiled(request["code"]), vars(module))
         if not isinstance(getattr(module, "Agent", None), type):
             self._fail({"message": "The code must define a class named Agent"})
         self._agent = module.Agent()

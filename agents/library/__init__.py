@@ -1,0 +1,1 @@
+"""What an agent's code can load: its workspace's custom indicators, and other agents."""

@@ -1,0 +1,84 @@
+"""An agent's library as its workspace has it now, and the copies that backtests and runs keep."""
+
+import hashlib
+import json
+from contextlib import suppress
+from uuid import UUID
+
+from accounts.errors import Conflict
+from agents.library.gathering import Library, NotOnShelf, Source, gather
+from agents.library.models import CustomIndicator, PinnedLibrary
+from agents.models import Agent
+from agents.sandbox.errors import AgentError
+
+
+def current_library(agent: Agent, code: str | None = None) -> Library:
+    """For its saved code, or for this. Raises AgentError for what cannot be had."""
+    return gather(_source(agent, code), WorkspaceShelf(agent.workspace_id))
+
+
+def pin_library(agent: Agent) -> PinnedLibrary | None:
+    try:
+        library = current_library(agent)
+    except AgentError as error:
+        raise Conflict(error.message) from None
+    if not library:
+        return None
+    text = json.dumps(library)
+    pin, _ = PinnedLibrary.objects.get_or_create(
+        workspace_id=agent.workspace_id,
+        sha256=hashlib.sha256(text.encode()).hexdigest(),
+        defaults={"text": text},
+    )
+    return pin
+
+
+def contents_of(pin: PinnedLibrary | None) -> Library:
+    return json.loads(pin.text) if pin else {}
+
+
+class WorkspaceShelf:
+    def __init__(self, workspace_id: UUID) -> None:
+        self._indicators = CustomIndicator.objects.within(workspace_id)
+        self._agents = Agent.objects.within(workspace_id)
+
+    def indicator_names(self) -> list[str]:
+        return list(self._indicators.values_list("name", flat=True))
+
+    def indicator(self, name: str) -> Source:
+        if found := self._indicators.filter(name=name).first():
+            return Source(name, found.current_version.code, version=found.version)
+        raise NotOnShelf(
+            f"This workspace has no custom indicator named {name[:100]}. "
+            "Write it on the Indicators page, or remove the import."
+        )
+
+    def agent(self, reference: str) -> Source:
+        named = self._agents.filter(name=reference)
+        with suppress(ValueError):
+            named |= self._agents.filter(pk=UUID(reference))
+        found = list(named.order_by("created_at")[:5]) if _is_storable(reference) else []
+        coded = [agent for agent in found if not agent.is_persona]
+        if len(coded) == 1:
+            return _source(coded[0])
+        if coded:
+            raise NotOnShelf(
+                f"Several agents are named {reference!r}. Rename one, or give load_agent its id: "
+                f"{', '.join(str(agent.id) for agent in coded)}."
+            )
+        if found:
+            raise NotOnShelf(f"{found[0].name} is a persona. Only code agents can be loaded.")
+        raise NotOnShelf(
+            f"This workspace has no agent {reference[:100]!r}. "
+            "Give load_agent the name or id of one on the Agents page."
+        )
+
+
+def _is_storable(text: str) -> bool:
+    return not any(each == "\0" or "\ud800" <= each <= "\udfff" for each in text)
+
+
+def _source(agent: Agent, code: str | None = None) -> Source:
+    code = agent.current_version.code if code is None else code
+    pinned = contents_of(agent.library)
+    return Source(agent.name, code, str(agent.id), agent.version, agent.params, pinned)
