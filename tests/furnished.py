@@ -63,6 +63,9 @@ def furnish(owner):
     owner.do(rename_workspace, MARK)
     code = BUYER.replace('"saw"', repr(MARK)).replace('"alive"', repr(MARK))
     code = code.replace('"buy"}', f'"buy", "reason": {MARK!r}}}')
+    marked = f"def confidential(prices):\n    {MARK!r}"
+    indicator = owner.create("/api/custom-indicators", {"name": "confidential", "code": marked})
+    code += "from custom_indicators import confidential"
     tested = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
     dataset = owner.upload(name=MARK, symbol=MARK).json()
     backtest = owner.backtest(tested, dataset)
@@ -103,6 +106,8 @@ def furnish(owner):
         **furnish_market(owner, MARK),
         "dataset_id": dataset["id"],
         "backtest_id": backtest["id"],
+        "indicator_id": indicator["id"],
+        "number": 1,
         "model_key": model.key,
         "persona": persona,
         **furnish_link(owner),

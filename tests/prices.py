@@ -1,7 +1,11 @@
 """Synthetic bars and scripted agents."""
 
+from pathlib import Path
+
 import numpy as np
 
+from agents.library.files import library_beside
+from agents.starters import STARTERS
 from backtests.engine.run import run_backtest
 from brokers.core.terms import Terms
 from market.core.series import Series
@@ -65,6 +69,11 @@ def play_many(all_series, scripts, *, sealed=False, code=SCRIPTED, **settings):
         for symbol, script in scripts.items()
     }
     return run_backtest(code, all_series, Terms.parse(settings), params, sealed=sealed)
+
+
+def run_template(key, all_series, terms, params=None):
+    code = STARTERS[key].code
+    return run_backtest(code, all_series, terms, params, library=library_beside(Path(key), code))
 
 
 def day_of(time):

@@ -10,10 +10,10 @@ from agents.sandbox.guest.wire import INDICATORS_MODULE
 
 
 def library_beside(path: Path, code: str) -> Library:
-    return gather(Source(path.stem, code, path.name), _Folder(path.parent))
+    return gather(Source(path.stem, code, path.name), Folder(path.parent))
 
 
-class _Folder:
+class Folder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 

@@ -10,6 +10,7 @@ from agents.library.gathering import Library, NotOnShelf, Source, gather
 from agents.library.models import CustomIndicator, PinnedLibrary
 from agents.models import Agent
 from agents.sandbox.errors import AgentError
+from agents.sandbox.untrusted import clean_text
 
 
 def current_library(agent: Agent, code: str | None = None) -> Library:
@@ -54,10 +55,10 @@ class WorkspaceShelf:
         )
 
     def agent(self, reference: str) -> Source:
-        named = self._agents.filter(name=reference)
+        named = self._agents.filter(name=clean_text(reference))
         with suppress(ValueError):
             named |= self._agents.filter(pk=UUID(reference))
-        found = list(named.order_by("created_at")[:5]) if _is_storable(reference) else []
+        found = list(named.order_by("created_at")[:5])
         coded = [agent for agent in found if not agent.is_persona]
         if len(coded) == 1:
             return _source(coded[0])
@@ -72,10 +73,6 @@ class WorkspaceShelf:
             f"This workspace has no agent {reference[:100]!r}. "
             "Give load_agent the name or id of one on the Agents page."
         )
-
-
-def _is_storable(text: str) -> bool:
-    return not any(each == "\0" or "\ud800" <= each <= "\udfff" for each in text)
 
 
 def _source(agent: Agent, code: str | None = None) -> Source:

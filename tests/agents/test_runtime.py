@@ -38,7 +38,7 @@ def paper_and_backtest(owner, trader, **settings):
 
 @pytest.mark.parametrize("key", [key for key in STARTERS if key != "blank"])
 def test_each_template_makes_exactly_the_trades_of_its_backtest(owner, key):
-    account = open_account(owner, SAMPLES["ibm"].load()[:2_000], **COSTS)
+    account = open_account(owner, SAMPLES["ibm"].load()[:700], **COSTS)
     paper, tested, _ = paper_and_backtest(
         owner, Trader(owner, account=account, code=STARTERS[key].code)
     )

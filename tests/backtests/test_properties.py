@@ -9,7 +9,7 @@ from agents.starters import STARTERS
 from backtests.engine.run import run_backtest
 from brokers.core.terms import Terms
 from market.samples import SAMPLES
-from tests.prices import DAY, LISTENING, START, bars, play, play_many, random_signal, random_walk
+from tests.prices import run_template, DAY, LISTENING, START, bars, play, play_many, random_signal, random_walk
 
 BARS = 240
 
@@ -121,8 +121,8 @@ def test_cutting_off_later_bars_changes_no_earlier_trade(seed):
 
 @pytest.mark.parametrize("key", [key for key in STARTERS if key != "blank"])
 def test_each_template_trades_ibm_cleanly_and_without_seeing_ahead(key):
-    ibm, code = SAMPLES["ibm"].load(), STARTERS[key].code
-    whole, part = (run_backtest(code, [series], Terms()) for series in (ibm, ibm[:1_500]))
+    ibm = SAMPLES["ibm"].load()
+    whole, part = (run_template(key, [series], Terms()) for series in (ibm, ibm[:1_500]))
     closed = [trade for trade in part.trades if trade.exit_reason != "end_of_data"]
     assert len(closed) >= 3
     assert whole.trades[: len(closed)] == closed
