@@ -54,8 +54,14 @@ urlpatterns = [
     path("custom-indicators/new", custom_indicators.new, name="new-indicator"),
     path(_INDICATOR, custom_indicators.edit, name="indicator"),
     path(f"{_INDICATOR}/delete", custom_indicators.delete, name="delete-indicator"),
-    path(f"{_INDICATOR}/versions/<int:number>", custom_indicators.version, name="indicator-version"),
-    path(f"{_INDICATOR}/versions/<int:number>/restore", custom_indicators.restore, name="restore-indicator"),
+    path(
+        f"{_INDICATOR}/versions/<int:number>", custom_indicators.version, name="indicator-version"
+    ),
+    path(
+        f"{_INDICATOR}/versions/<int:number>/restore",
+        custom_indicators.restore,
+        name="restore-indicator",
+    ),
     path("approvals", trading.inbox, name="inbox"),
     path("books/<uuid:book_id>/equity", trading.equity, name="book-equity"),
     path("broker-accounts", broker_accounts.overview, name="accounts"),

@@ -159,7 +159,9 @@ def _obstacle(agent: Agent, accounts: list[BrokerAccount]) -> str:
     return next(filter(None, (why_unfit(agent, account) for account in accounts)), "")
 
 
-def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount, library: PinnedLibrary | None) -> None:
+def _begin_run(
+    actor: Actor, agent: Agent, account: BrokerAccount, library: PinnedLibrary | None
+) -> None:
     symbols = symbols_on(agent, account)
     defaults = {
         "fee": account.fee,

@@ -97,7 +97,12 @@ class AgentSession:
         """Load the code and call `initialize`. Blocks need `shadow` to give the agent its fills."""
         self._guest.wait_until_confined()
         limits = self._limits
-        request: dict[str, Any] = {"do": "start", "code": code, "context": context, "shadow": shadow}
+        request: dict[str, Any] = {
+            "do": "start",
+            "code": code,
+            "context": context,
+            "shadow": shadow,
+        }
         request |= {"library": library, "memory_mb": limits.memory_mb}
         self._ask(request, b"", 0, limits.start_seconds)
         if error := self.answer().error:

@@ -42,7 +42,9 @@ def main(argv: list[str]) -> int:
     all_series, warnings = _read_prices(options)
     try:
         library = library_beside(options.agent, code)
-        result = run_backtest(code, all_series, terms, dict(options.param), sealed=options.sealed, library=library)
+        result = run_backtest(
+            code, all_series, terms, dict(options.param), sealed=options.sealed, library=library
+        )
     except SandboxUnavailable as error:
         raise CommandFailed(str(error)) from error
     except AgentError as error:

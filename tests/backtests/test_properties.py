@@ -6,10 +6,19 @@ import numpy as np
 import pytest
 
 from agents.starters import STARTERS
-from backtests.engine.run import run_backtest
 from brokers.core.terms import Terms
 from market.samples import SAMPLES
-from tests.prices import run_template, DAY, LISTENING, START, bars, play, play_many, random_signal, random_walk
+from tests.prices import (
+    DAY,
+    LISTENING,
+    START,
+    bars,
+    play,
+    play_many,
+    random_signal,
+    random_walk,
+    run_template,
+)
 
 BARS = 240
 

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from agents.parameters import read_declaration
 from backtesting import Backtest, Strategy
 
-from agents.parameters import read_declaration
 from agents.starters import STARTERS
 from brokers.core.terms import Terms
 from market.samples import SAMPLES
