@@ -9,9 +9,10 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.events import announce
 from accounts.locks import trading_lock
-from accounts.text import checked_json_object, checked_name, checked_text
-from agents.checks import checked_code, merged_settings, syntax_problem
+from accounts.text import checked_name, checked_text
+from agents.checks import checked_code, checked_params, code_problem, merged_settings
 from agents.models import Agent, AgentKind, AgentStatus, AgentVersion
+from agents.parameters import declared
 from agents.personas.versions import save_persona
 from agents.runtime.configuration import configure
 from agents.starters import STARTERS
@@ -49,11 +50,11 @@ def create_agent(
         name=checked_name("name", name),
         description=checked_text("description", description, _MAX_DESCRIPTION),
         status=AgentStatus.DRAFT,
-        params=checked_json_object("params", {} if params is None else params),
+        params=checked_params(source, {} if params is None else params),
         settings=merged_settings({}, settings or {}),
     )
     if code is not None:
-        _set_error(agent, syntax_problem(source))
+        _set_error(agent, code_problem(source))
     agent.save()
     _add_version(actor, agent, source)
     if trading:
@@ -120,11 +121,11 @@ def update_agent(
         agent.name = checked_name("name", name)
     if description is not None:
         agent.description = checked_text("description", description, _MAX_DESCRIPTION)
-    if params is not None:
-        agent.params = checked_json_object("params", params)
     agent.settings = merged_settings(agent.settings, settings or {})
     if code is not None:
         _save_code(actor, agent, checked_code(code), base_version)
+    if params is not None:
+        agent.params = checked_params(agent.current_version.code, params)
     configure(actor, agent, trading or {})
     if agent.is_persona:
         save_persona(actor, agent, persona or {}, base_version)
@@ -162,7 +163,10 @@ def note_outcome(version: AgentVersion, params: Mapping[str, Any], error_log: st
         .filter(pk=version.agent_id, version=version.number)
         .first()
     )
-    if agent is None or agent.status == AgentStatus.DRAFT or agent.params != params:
+    if agent is None or agent.status == AgentStatus.DRAFT:
+        return
+    defaults = {name: each.default for name, each in declared(version.code).items()}
+    if defaults | agent.params != defaults | dict(params):
         return
     if error_log or agent.status == AgentStatus.ERROR:
         _set_error(agent, error_log)
@@ -188,7 +192,7 @@ def _save_code(actor: Actor, agent: Agent, code: str, base_version: int | None) 
         _add_version(actor, agent, code)
     elif agent.status != AgentStatus.DRAFT:
         return
-    _set_error(agent, syntax_problem(code))
+    _set_error(agent, code_problem(code))
 
 
 def _add_version(actor: Actor, agent: Agent, code: str) -> None:

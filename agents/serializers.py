@@ -7,6 +7,7 @@ from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from agents.checks import checked_terms
 from agents.llm.spending import agent_spend
 from agents.models import Agent, AgentKind
+from agents.parameters import declared
 from agents.personas.archetypes import ARCHETYPES
 from agents.personas.persona import PERSONA_FIELDS, REASONINGS, TRAITS
 from agents.runtime.configuration import TRADING_FIELDS
@@ -79,6 +80,17 @@ class StandingSerializer(serializers.Serializer):
     feeds = FeedSerializer(many=True)
 
 
+class ParameterSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    kind = serializers.CharField(help_text="boolean, integer, number, text or json.")
+    default = serializers.JSONField(allow_null=True)
+    min = serializers.JSONField(allow_null=True)
+    max = serializers.JSONField(allow_null=True)
+    step = serializers.JSONField(allow_null=True)
+    choices = serializers.ListField(allow_null=True)
+    help = serializers.CharField()
+
+
 class _AgentFields(SettingsFields, PersonaFields, Body):
     name = serializers.CharField()
     description = serializers.CharField(required=False, allow_blank=True)
@@ -127,6 +139,7 @@ class AgentSummarySerializer(SettingsFields, PersonaFields, Reply):
 
 class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
+    declared_params = serializers.SerializerMethodField()
     books = serializers.SerializerMethodField()
     model_cost = serializers.SerializerMethodField(help_text="US dollars, outside backtests.")
     waiting_change = serializers.SerializerMethodField(help_text="If it needs a second person.")
@@ -135,10 +148,15 @@ class AgentSerializer(AgentSummarySerializer):
         fields = [
             *AgentSummarySerializer.Meta.fields,
             "code",
+            "declared_params",
             "books",
             "model_cost",
             "waiting_change",
         ]
+
+    @extend_schema_field(ParameterSerializer(many=True))
+    def get_declared_params(self, agent: Agent) -> Any:
+        return ParameterSerializer(declared(agent.current_version.code).values(), many=True).data
 
     def get_model_cost(self, agent: Agent) -> float:
         return float(agent_spend(agent.workspace_id, agent.id).paper.cost)

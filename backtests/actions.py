@@ -12,7 +12,7 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.events import announce, enqueue
 from accounts.text import checked_json_object
-from agents.checks import checked_terms, merged_settings
+from agents.checks import checked_terms, merged_settings, params_to_run
 from agents.models import Agent
 from backtests.models import UNFINISHED, Backtest, BacktestStatus, FurtherDataset
 from backtests.personas.drafts import draft_persona, draft_rerun
@@ -64,7 +64,10 @@ def draft_backtest(
         datasets,
         version=agent.current_version,
         settings=checked_terms(merged_settings(agent.settings, settings or {})).to_json(),
-        params=agent.params | checked_json_object("params", {} if params is None else params),
+        params=params_to_run(
+            agent.current_version.code,
+            agent.params | checked_json_object("params", {} if params is None else params),
+        ),
         sealed=bool(sealed or envelope or goals or agent.is_persona),
         envelope=checked("envelope", parse_envelope, envelope or {}),
         goals=checked("goals", parse_goals, goals or []),

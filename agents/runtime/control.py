@@ -11,7 +11,7 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict
 from accounts.events import announce
 from accounts.locks import trading_lock
-from agents.checks import checked_terms, syntax_problem
+from agents.checks import checked_terms, params_to_run, syntax_problem
 from agents.models import Agent, AgentStatus, Run
 from agents.runtime.lease import wake
 from agents.runtime.placement import starting_point, symbols_on, why_unfit
@@ -181,7 +181,7 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
             "symbols": symbols,
             "initial_capital": float(book.capital),
             "fee_rate": float(terms.fee),
-            "params": agent.params,
+            "params": params_to_run(agent.current_version.code, agent.params),
         },
         thinks=agent.is_persona,
         due_at=Now(),

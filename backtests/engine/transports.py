@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
+from agents.parameters import resolve
 from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
 from agents.sandbox.session import AgentSession, Answer
@@ -44,16 +45,17 @@ class Job:
     limits: Limits
     rules: RiskRules | None = None
     started: float = field(default_factory=time.monotonic)
+    mode: str = "backtest"
 
     @property
     def context(self) -> dict[str, Any]:
         return {
-            "mode": "backtest",
+            "mode": self.mode,
             "symbol": self.feed.symbols[0],
             "symbols": self.feed.symbols,
             "initial_capital": float(self.terms.capital),
             "fee_rate": float(self.terms.fee),
-            "params": self.params,
+            "params": resolve(self.code, self.params),
         }
 
 

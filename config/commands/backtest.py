@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from agents.parameters import resolve
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from backtests.engine.glossary import described
 from backtests.engine.report import result_json
@@ -40,6 +41,7 @@ def main(argv: list[str]) -> int:
     code = _read_code(options.agent)
     all_series, warnings = _read_prices(options)
     try:
+        options.param = resolve(code, dict(options.param))
         result = run_backtest(code, all_series, terms, dict(options.param), sealed=options.sealed)
     except SandboxUnavailable as error:
         raise CommandFailed(str(error)) from error

@@ -11,15 +11,17 @@ from django.views.decorators.http import require_safe
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict
 from agents.actions import create_agent, delete_agent, update_agent
-from agents.checks import checked_terms
+from agents.checks import MAX_CODE_LENGTH, checked_terms, code_problem
 from agents.llm.spending import spend_by_agent
 from agents.models import Agent
+from agents.parameters import declared
 from agents.runtime.overview import standings
 from agents.starters import STARTERS
 from backtests.actions import backtests_of, start_backtest
 from backtests.models import Backtest, BacktestStatus
 from frontend.forms.agents import AgentNameForm, CodeForm, NewAgentForm
 from frontend.forms.backtests import BacktestForm
+from frontend.forms.parameters import ParametersForm
 from frontend.views.pages import page, page_of, refusals_shown_in, show, submitted
 from market.actions import datasets_of
 from risk.approvals import decisions_of
@@ -79,16 +81,21 @@ def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpRespons
         return redirect("persona", agent.id)
     backtests = backtests_of(actor).filter(version__agent=agent)
     saved = {"code": agent.current_version.code, "base_version": agent.version}
-    code_form = CodeForm(submitted(request), initial={**saved, "params": agent.params})
+    code_form = CodeForm(submitted(request), initial=saved)
+    params_form = parameters_form(agent, code_form)
     run_form = BacktestForm(datasets_of(actor), submitted(request), initial=_recall(request, agent))
     if request.method == "POST":
         _remember(request, agent, run_form)
-    if code_form.is_valid() and (changed := _save(actor, agent, code_form)):
+    if code_form.is_valid() and (changed := _save(actor, agent, code_form, params_form)):
         agent = changed
-        if "run" not in request.POST:
+        if params_form.errors:
+            messages.warning(
+                request, f"The code is saved as version {agent.version}, but not the parameters."
+            )
+        elif "run" not in request.POST:
             messages.success(request, f"Saved as version {agent.version}.")
             return redirect("agent", agent.id)
-        if run_form.is_valid():
+        elif run_form.is_valid():
             with refusals_shown_in(run_form):
                 return redirect("backtest", _run(actor, agent, run_form).id)
     return show(
@@ -96,6 +103,7 @@ def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpRespons
         "agents/workbench",
         agent=agent,
         code_form=code_form,
+        params_form=params_form,
         run_form=run_form,
         page=page_of(request, backtests, 10),
     )
@@ -121,11 +129,19 @@ def delete(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     return redirect("agents")
 
 
-def _save(actor: Actor, agent: Agent, form: CodeForm) -> Agent | None:
+def parameters_form(agent: Agent, form: CodeForm) -> ParametersForm:
+    """Those of the editor's code, or of the saved code while the editor's cannot be read."""
+    code = form.cleaned_data["code"] if form.is_valid() else ""
+    if not code or len(code) > MAX_CODE_LENGTH or code_problem(code):
+        code = agent.current_version.code
+    return ParametersForm(declared(code), agent.params, form.data if form.is_bound else None)
+
+
+def _save(actor: Actor, agent: Agent, form: CodeForm, params: ParametersForm) -> Agent | None:
     saved = None
     with refusals_shown_in(form):
         try:
-            saved = update_agent(actor, agent.id, **form.changes)
+            saved = update_agent(actor, agent.id, **form.cleaned_data, params=params.change)
         except Conflict as conflict:
             _rebase(form, agent.version)
             raise Conflict(

@@ -14,12 +14,14 @@ from agents.actions import update_agent
 from agents.llm.catalogue import model_for
 from agents.llm.spending import agent_spend
 from agents.models import Agent
+from agents.parameters import declared
 from agents.personas.models import Insight
 from agents.runtime import control
 from agents.runtime.overview import Standing, equity_history, standings
 from brokers.actions import accounts_of
 from brokers.models import Book, Difference
 from brokers.overview import positions_of
+from frontend.forms.parameters import ParametersForm
 from frontend.forms.trading import EnvelopeForm, GoalsForm, MandateForm
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from risk import approvals, consent
@@ -94,14 +96,14 @@ def mandate(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     accounts, data = list(accounts_of(actor)), submitted(request)
     form, limits = MandateForm(agent, accounts, data), EnvelopeForm(agent.envelope, data)
     goals = GoalsForm(agent.goals, data)
-    if all([form.is_valid(), limits.is_valid(), goals.is_valid()]):
+    params = ParametersForm(declared(agent.current_version.code), agent.params, data)
+    if all([form.is_valid(), limits.is_valid(), goals.is_valid(), params.is_valid()]):
         with refusals_shown_in(form):
             trading = {**form.cleaned_data, "envelope": limits.envelope, "goals": goals.goals}
-            update_agent(
-                actor, agent.id, settings={"capital": trading.pop("capital")}, trading=trading
-            )
+            settings = {"capital": trading.pop("capital")}
+            update_agent(actor, agent.id, settings=settings, trading=trading, params=params.change)
             return redirect("trading", agent.id)
-    forms = {"form": form, "limits": limits, "goals": goals}
+    forms = {"form": form, "limits": limits, "goals": goals, "params_form": params}
     return show(request, "trading/mandate", agent=agent, accounts=accounts, **forms)
 
 
