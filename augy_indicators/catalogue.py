@@ -75,7 +75,7 @@ CATALOGUE = {
         _overlay(
             "keltner_channels",
             _HLC,
-            "The 20-bar EMA, with bands two 10-bar ATRs either side.",
+            "The typical price's 20-bar EMA, with bands two 10-bar ATRs either side.",
             _BANDS,
         ),
         _overlay("donchian_channels", _HL, "The highest high and lowest low of 20 bars.", _BANDS),
