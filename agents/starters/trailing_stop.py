@@ -2,7 +2,7 @@ from augy_indicators import sma
 
 
 class Agent:
-    """Buys a cross above the average, sells a part at each target, and trails a stop on the rest."""
+    """Buys a cross above the average, sells a part at each target, and trails a stop."""
 
     params = {
         "period": {"default": 50, "min": 2, "max": 1000, "help": "Bars in the average."},

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.library.files import library_beside
+from agents.parameters import resolve
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from backtests.engine.glossary import described
 from backtests.engine.report import result_json
@@ -41,6 +42,7 @@ def main(argv: list[str]) -> int:
     code = _read_code(options.agent)
     all_series, warnings = _read_prices(options)
     try:
+        options.param = resolve(code, dict(options.param))
         library = library_beside(options.agent, code)
         result = run_backtest(
             code, all_series, terms, dict(options.param), sealed=options.sealed, library=library
