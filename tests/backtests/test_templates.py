@@ -153,8 +153,8 @@ def test_the_rotation_holds_the_leaders_over_differing_calendars():
 
 
 def test_the_trailing_stop_by_hand():
-    """In at 100 with 95 units; half out at each of 105 and 110; the stop is 8% below 125."""
-    series = bars(99, 98, 100, 100, 105, 105, 110, 110, 125, (120, 120, 100, 100), 90)
+    """In at 100 with 95 units; half out at gains of 5% and 10%; the stop is 8% below 125."""
+    series = bars(99, 98, 100, 100, 105, 105, 111, 111, 125, (120, 120, 100, 100), 90)
     result = run_template("trailing_stop", [series], Terms.parse(FREE), {"period": 2})
     exits = [(float(trade.quantity), float(trade.exit_price)) for trade in result.trades]
-    assert exits == [(47.5, 105), (23.75, 110), (23.75, 115)]
+    assert exits == [(47.5, 105), (23.75, 111), (23.75, 115)]
