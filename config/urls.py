@@ -19,6 +19,7 @@ urlpatterns = [
     path("api/", include("agents.api")),
     path("api/", include("agents.runtime.api")),
     path("api/", include("agents.llm.api")),
+    path("api/", include("agents.indicator_preview.api")),
     path("api/", include("agents.personas.api")),
     path("api/", include("agents.memories.api")),
     path("api/", include("backtests.api")),
