@@ -71,7 +71,9 @@ class OneBacktest(WorkspaceView):
     def get(self, request: Request, backtest_id: UUID) -> Response:
         backtests = Backtest.objects.select_related("version", "dataset", "detail")
         return self.one(
-            backtests.defer("detail__equity").fetch(self.actor.workspace_id, backtest_id)
+            backtests.defer("detail__equity", "detail__outline").fetch(
+                self.actor.workspace_id, backtest_id
+            )
         )
 
     def delete(self, request: Request, backtest_id: UUID) -> Response:

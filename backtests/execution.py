@@ -3,6 +3,7 @@
 import logging
 import zlib
 from itertools import islice
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -16,13 +17,13 @@ from agents.models import AgentVersion
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from backtests.actions import end_backtest, wake_worker
 from backtests.engine.gating import RiskRules
-from backtests.engine.report import plain_trade
+from backtests.engine.outline import Outline
+from backtests.engine.report import plain_trades
 from backtests.engine.run import Result, run_backtest
 from backtests.heartbeat import Heartbeat, NoLongerWanted
 from backtests.models import Backtest, BacktestDetail, BacktestStatus, BacktestTrade
 from backtests.personas.journal import Interrupted
 from backtests.personas.run import run_persona
-from brokers.core.book import Trade
 from brokers.core.terms import Terms
 from market.core.times import iso_time, to_datetime
 
@@ -106,6 +107,7 @@ def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
 
 def _save(backtest: Backtest, result: Result) -> None:
     equity = zlib.compress(result.equity.astype("<f8").tobytes(), 1)
+    outline = Outline.of(result.feed, result.equity, backtest.settings["capital"]).pack()
     with workspace_scope(backtest.workspace_id):
         # Keeps the agent from being deleted meanwhile. Locking the agent itself would delay a kill.
         AgentVersion.objects.select_for_update(no_key=True).filter(pk=backtest.version_id).first()
@@ -128,14 +130,16 @@ def _save(backtest: Backtest, result: Result) -> None:
                 {"time": iso_time(time), "state": state} for time, state in result.snapshots
             ],
             equity=equity,
+            outline=outline,
+            breakdown=result.breakdown,
         )
-        rows = (_trade_row(backtest, *each) for each in enumerate(result.trades, 1))
+        trades = plain_trades(result, to_datetime)
+        rows = (_trade_row(backtest, *each) for each in enumerate(trades, 1))
         while batch := list(islice(rows, _TRADES_PER_INSERT)):
             BacktestTrade.objects.bulk_create(batch)
 
 
-def _trade_row(backtest: Backtest, number: int, trade: Trade) -> BacktestTrade:
-    values = plain_trade(trade, to_datetime)
+def _trade_row(backtest: Backtest, number: int, values: dict[str, Any]) -> BacktestTrade:
     return BacktestTrade(
         workspace_id=backtest.workspace_id, backtest_id=backtest.id, number=number, **values
     )

@@ -114,6 +114,9 @@ class BacktestDetail(TenantModel):
     snapshots = models.JSONField(default=list)
     # One little-endian float64 for each bar, compressed with zlib.
     equity = models.BinaryField(default=b"")
+    # A packed Outline, and what `breakdown` gives. The oldest backtests have neither.
+    outline = models.BinaryField(default=b"")
+    breakdown = models.JSONField(default=dict)
 
 
 class BacktestTrade(TenantModel):
@@ -132,6 +135,9 @@ class BacktestTrade(TenantModel):
     entry_reason = models.TextField(blank=True)
     stop_loss = models.FloatField(null=True)
     take_profit = models.FloatField(null=True)
+    # Fractions of the entry price. The oldest backtests have none.
+    best_excursion = models.FloatField(null=True)
+    worst_excursion = models.FloatField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("backtest", "number", name="one_backtest_trade")]

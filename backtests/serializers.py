@@ -7,10 +7,11 @@ from rest_framework import serializers
 from accounts.api.serializers import Body, Reply
 from agents.personas.persona import MAX_SYMBOLS
 from agents.serializers import SettingsFields
-from backtests.models import Backtest, BacktestTrade
+from backtests.engine.report import TRADE_FIELDS
+from backtests.models import Backtest, BacktestStatus, BacktestTrade
 from backtests.personas.serializers import PersonaRunSerializer, UsageSerializer
 from backtests.personas.usage import usage_of
-from brokers.core.book import Trade
+from backtests.results import stored_breakdown
 
 
 class NewBacktestSerializer(SettingsFields, Body):
@@ -73,6 +74,8 @@ class BacktestSerializer(BacktestSummarySerializer):
     output = serializers.CharField(source="detail.output", allow_null=True)
     snapshots = serializers.SerializerMethodField()
     usage = serializers.SerializerMethodField()
+    monthly_returns = serializers.ListField(child=serializers.DictField(), allow_null=True)
+    trade_distribution = serializers.ListField(child=serializers.DictField(), allow_null=True)
 
     class Meta(BacktestSummarySerializer.Meta):
         fields = [
@@ -81,7 +84,16 @@ class BacktestSerializer(BacktestSummarySerializer):
             "output",
             "snapshots",
             "usage",
+            "monthly_returns",
+            "trade_distribution",
         ]
+
+    def to_representation(self, backtest: Backtest) -> dict[str, Any]:
+        reply = super().to_representation(backtest)
+        if backtest.status == BacktestStatus.DONE:
+            breakdown = stored_breakdown(backtest)
+            reply |= {name: breakdown[name] for name in ("monthly_returns", "trade_distribution")}
+        return reply
 
     @extend_schema_field(UsageSerializer(allow_null=True))
     def get_usage(self, backtest: Backtest) -> Any:
@@ -95,4 +107,4 @@ class BacktestSerializer(BacktestSummarySerializer):
 class TradeSerializer(Reply):
     class Meta:
         model = BacktestTrade
-        fields = list(Trade._fields)
+        fields = list(TRADE_FIELDS)

@@ -22,6 +22,7 @@ urlpatterns = [
     path("api/", include("agents.personas.api")),
     path("api/", include("agents.memories.api")),
     path("api/", include("backtests.api")),
+    path("api/", include("backtests.results_api")),
     path("", include("frontend.urls")),
 ]
 

@@ -1,13 +1,14 @@
 """What the result page and the stand-alone report both show."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from backtests.engine.chart import MAX_MARKED_TRADES
 from backtests.engine.glossary import amount, described
 
 _HEADLINES = ("total_return", "buy_and_hold_return", "max_drawdown", "sharpe", "trade_count")
-_SIGNED = ("total_return", "buy_and_hold_return", "cagr", "expectancy")
+SIGNED = ("total_return", "buy_and_hold_return", "cagr", "expectancy")
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 # Each column's field, heading, and whether it holds figures.
 TRADE_COLUMNS = (
@@ -21,19 +22,47 @@ TRADE_COLUMNS = (
     ("exit_price", "Exit price", True),
     ("fees", "Fees", True),
     ("pnl", "P&L", True),
+    ("best_excursion", "Best", True),
+    ("worst_excursion", "Worst", True),
     ("exit_reason", "Exit reason", False),
     ("entry_reason", "Entry reason", False),
 )
 
 
-def result_context(metrics: Mapping[str, Any]) -> dict[str, Any]:
+def result_context(metrics: Mapping[str, Any], breakdown: Mapping[str, Any]) -> dict[str, Any]:
     figures = {each.name: each for each in described(metrics)}
     return {
         "metrics": figures.values(),
         "headlines": [figures[name] for name in _HEADLINES],
-        "signed": _SIGNED,
-        "marked_trades": MAX_MARKED_TRADES if metrics["trade_count"] > MAX_MARKED_TRADES else None,
+        "signed": SIGNED,
+        "months": _MONTHS,
+        "years": _years(breakdown["monthly_returns"]),
+        "bins": _bins(breakdown["trade_distribution"]),
     }
+
+
+def _years(monthly_returns: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    years: dict[str, list[float | None]] = {}
+    for each in monthly_returns:
+        year, month = each["month"].split("-")
+        years.setdefault(year, [None] * len(_MONTHS))[int(month) - 1] = each["return"]
+    return [
+        {"year": year, "months": months, "total": math.prod(1 + (m or 0) for m in months) - 1}
+        for year, months in years.items()
+    ]
+
+
+def _bins(distribution: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    most = max((each["trades"] for each in distribution), default=0)
+    return [
+        {
+            "label": f"{each['above'] * 100:,g}% to {each['up_to'] * 100:,g}%",
+            "trades": each["trades"],
+            "length": math.ceil(100 * each["trades"] / most),
+            "tone": "gain" if each["up_to"] > 0 else "loss",
+        }
+        for each in distribution
+    ]
 
 
 def settings_in_words(settings: Mapping[str, Any]) -> list[tuple[str, str]]:

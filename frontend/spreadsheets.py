@@ -1,4 +1,5 @@
 import csv
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -7,7 +8,10 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# Some spreadsheets take the full-width signs too.
+_SIGN = r"[-=+@\uff0d\uff1d\uff0b\uff20]"
+# Where semicolons or tabs separate cells, one of them or a line break starts a cell, quoted or not.
+_BEFORE_A_FORMULA = re.compile(rf'^(?=[\s\x00-\x1f]*{_SIGN})|(?<=[;\t\r\n])(?="*{_SIGN})')
 
 
 def csv_download(name: str, rows: Iterable[Iterable[Any]]) -> HttpResponse:
@@ -22,6 +26,4 @@ def _cell(value: Any) -> Any:
     if isinstance(value, datetime):
         return value.isoformat()
     # The apostrophe keeps a spreadsheet from running the text as a formula.
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return "'" + value
-    return value
+    return _BEFORE_A_FORMULA.sub("'", value) if isinstance(value, str) else value

@@ -1,12 +1,15 @@
 """A result as JSON, in the one shape that the command line and REST share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
+from backtests.engine.excursions import EXCURSIONS
 from backtests.engine.run import Result
 from brokers.core.book import Trade
 from market.core.times import iso_time
+
+TRADE_FIELDS = (*Trade._fields, *EXCURSIONS)
 
 
 def plain_trade(trade: Trade, write_time: Callable[[int], Any] = iso_time) -> dict[str, Any]:
@@ -18,6 +21,13 @@ def plain_trade(trade: Trade, write_time: Callable[[int], Any] = iso_time) -> di
     return values | times
 
 
+def plain_trades(
+    result: Result, write_time: Callable[[int], Any] = iso_time
+) -> Iterator[dict[str, Any]]:
+    for trade, row in zip(result.trades, result.excursions, strict=True):
+        yield plain_trade(trade, write_time) | dict(zip(EXCURSIONS, row.tolist(), strict=True))
+
+
 def result_json(result: Result) -> dict[str, Any]:
     return {
         "bars": result.bars,
@@ -26,5 +36,7 @@ def result_json(result: Result) -> dict[str, Any]:
         "ignored": result.ignored,
         "final_state": result.final_state,
         "output": result.output,
-        "trades": [plain_trade(trade) for trade in result.trades],
+        "monthly_returns": result.breakdown["monthly_returns"],
+        "trade_distribution": result.breakdown["trade_distribution"],
+        "trades": list(plain_trades(result)),
     }

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
+from backtests.engine.breakdown import breakdown
 from backtests.engine.cross_check import CrossCheck
+from backtests.engine.excursions import excursions_of
 from backtests.engine.feed import Feed
 from backtests.engine.gating import BacktestGate, RiskRules
 from backtests.engine.metrics import Metrics, measure
@@ -32,6 +34,10 @@ class Result:
     ignored: dict[str, int]
     times: NDArray[np.int64]
     equity: NDArray[np.float64]
+    feed: Feed
+    # A row for each trade.
+    excursions: NDArray[np.float64]
+    breakdown: dict[str, Any]
     final_state: dict[str, Any] = field(default_factory=dict)
     snapshots: list[Snapshot] = field(default_factory=list)
     output: str = ""
@@ -105,6 +111,15 @@ def result_of(replay: Replay, gate: BacktestGate | None) -> Result:
         ignored=dict(simulator.ignored),
         times=times,
         equity=equity,
+        feed=feed,
+        excursions=excursions_of(
+            simulator.trades,
+            feed,
+            steps,
+            simulator.additions,
+            fills_at_close=simulator.terms.fill == "close",
+        ),
+        breakdown=breakdown(times, equity, float(simulator.terms.capital), simulator.trades),
     )
 
 

@@ -43,6 +43,8 @@ class Simulator:
         self.marks: dict[str, float] = {}
         self.pending: dict[str, Intent] = {}
         self.trades: list[Trade] = []
+        # When each symbol's open position was added to.
+        self.additions: dict[str, list[int]] = {}
         self.events: list[Fill | Refusal] = []
         self.reports_fills = True
         self.ignored: Counter[str] = Counter()
@@ -140,6 +142,8 @@ class Simulator:
         elif not quantity:
             self.ignored["zero_quantity"] += 1
         else:
+            if held:
+                self.additions.setdefault(symbol, []).append(time)
             fee = quantity * price * terms.fee
             held = book.enter(symbol, direction, quantity, price, fee, time, intent.reason)
             held.stop_loss = intent.stop_loss or held.stop_loss

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -6,10 +7,19 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
 from accounts.access import Actor
-from accounts.errors import Conflict
+from accounts.errors import Conflict, Invalid
 from backtests.actions import backtests_of, cancel_backtest, delete_backtest, repeat_backtest
+from backtests.charting import stored_chart
 from backtests.models import Backtest, BacktestDetail, BacktestStatus
-from backtests.results import stored_chart, trade_rows
+from backtests.results import (
+    Rows,
+    distribution_rows,
+    done_backtest,
+    month_rows,
+    stored_breakdown,
+    trade_rows,
+)
+from backtests.results_api import ChartQuerySerializer
 from frontend.presentation import TRADE_COLUMNS, result_context, settings_in_words
 from frontend.spreadsheets import csv_download
 from frontend.views.pages import page, page_of, show
@@ -28,31 +38,45 @@ def result(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpRespons
     backtest = backtests_of(actor).fetch(actor.workspace_id, backtest_id)  # type: ignore[attr-defined]
     context = {
         "backtest": backtest,
-        "detail": BacktestDetail.objects.filter(backtest=backtest).defer("equity").first(),
+        "detail": BacktestDetail.objects.filter(backtest=backtest)
+        .defer("equity", "outline")
+        .first(),
         "settings": settings_in_words(backtest.settings),
-        "symbols": [_shown_symbol(request, backtest)],
+        "symbols": [each.symbol for each in backtest.datasets],
+        "shown_symbol": _shown_symbol(request, backtest),
     }
     if backtest.is_persona:
         context |= persona_context(request, backtest)
     if backtest.status == BacktestStatus.DONE:
-        context |= result_context(backtest.metrics) | _trade_table(request, backtest)
+        context |= result_context(backtest.metrics, stored_breakdown(backtest))
+        context |= _trade_table(request, backtest)
     return show(request, "backtests/result", **context)
 
 
 @page("GET")
 def chart(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
-    backtest = _done(actor, backtest_id)
-    return JsonResponse(stored_chart(backtest, _shown_symbol(request, backtest)))
+    backtest, query = done_backtest(actor, backtest_id), ChartQuerySerializer(data=request.GET)
+    if not query.is_valid():
+        return JsonResponse(query.errors, status=400)
+    try:
+        return JsonResponse(stored_chart(backtest, **query.validated_data))
+    except Invalid as refusal:
+        return JsonResponse({refusal.field: [str(refusal)]}, status=400)
 
 
 @page("GET")
 def export_trades(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
-    backtest = _done(actor, backtest_id)
-    label = "synthetic" if backtest.synthetic else ""
-    if backtest.is_persona:
-        label += f" {backtest.persona.hindsight}" + " stopped" * bool(backtest.persona.stopped_at)
-    name = f"{backtest.version.agent.name} {backtest.dataset.symbol} {label} trades"
-    return csv_download(name, trade_rows(backtest))
+    return _export(done_backtest(actor, backtest_id), "trades", trade_rows)
+
+
+@page("GET")
+def export_months(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
+    return _export(done_backtest(actor, backtest_id), "months", month_rows)
+
+
+@page("GET")
+def export_distribution(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpResponse:
+    return _export(done_backtest(actor, backtest_id), "distribution", distribution_rows)
 
 
 @page("POST")
@@ -76,11 +100,12 @@ def delete(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpRespons
     return redirect("backtests")
 
 
-def _done(actor: Actor, backtest_id: UUID) -> Backtest:
-    backtest: Backtest = Backtest.objects.fetch(actor.workspace_id, backtest_id)
-    if backtest.status != BacktestStatus.DONE:
-        raise Conflict(f"The backtest has no result: it is {backtest.status}.")
-    return backtest
+def _export(backtest: Backtest, table: str, rows: Callable[[Backtest], Rows]) -> HttpResponse:
+    label = "synthetic" if backtest.synthetic else ""
+    if backtest.is_persona:
+        label += f" {backtest.persona.hindsight}" + " stopped" * bool(backtest.persona.stopped_at)
+    name = f"{backtest.version.agent.name} {backtest.dataset.symbol} {label} {table}"
+    return csv_download(name, rows(backtest))
 
 
 def _shown_symbol(request: HttpRequest, backtest: Backtest) -> str:

@@ -17,8 +17,15 @@ PRICE_COLUMNS = ("open", "high", "low", "close", "volume")
 # Stored with every dataset: a format version and a bar count, then each column, little-endian.
 _HEADER = struct.Struct("<BQ")
 _FORMAT_VERSION = 1
+# Enough of a pack for `first_time_in`.
+PACK_HEAD_BYTES = 1_024
 _INTERVAL_UNITS = (("w", 604_800), ("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
 _DAY_SECONDS = 86_400
+
+
+def first_time_in(pack_head: bytes) -> int:
+    first = zlib.decompressobj().decompress(pack_head[_HEADER.size :], 8)
+    return int(np.frombuffer(first, "<i8")[0])
 
 
 @dataclass(frozen=True, eq=False)
