@@ -177,6 +177,16 @@ def test_symbols_share_capital_and_limits_and_a_position_can_be_added_to(owner, 
     assert owner.api.delete(f"/api/datasets/{dataset}").status_code == 409
 
 
+def test_excursions_count_from_the_last_addition_and_a_late_symbol_is_charted(owner, model):
+    model.script = in_turn(proposal(order(size=0.1)), proposal(order(size=0.3)), proposal())
+    # Ten units at 100 and thirty more, also at 100. The swing between them was the ten's alone.
+    x = bars(100, (100, 150, 50, 100), (100, 104, 98, 100), 100)
+    bench = Bench(owner, x, bars(7, 8, symbol="Y", days=[2, 3]))
+    assert bench.run()["monthly_returns"] == [{"month": "2024-01", "return": 0}]
+    assert bench.rows("trades", "best_excursion", "worst_excursion") == [(0.04, -0.02)]
+    assert bench.page("/chart?symbol=Y").json()["prices"][0]["high"] == [None, None, 7, 8]
+
+
 def test_it_sees_earlier_bars_and_never_later_ones_whatever_the_calendars(owner, model):
     x = bars(*range(100, 110))
     y = bars(77, 78, 79, symbol="Y", days=[5, 8, 9])

@@ -75,6 +75,13 @@ def test_the_report_draws_by_itself(backtest, tmp_path, page):
 
     page.goto((tmp_path / "report.html").as_uri())
     charts = page.locator("[data-state=drawn] [data-chart]").all()
-    assert len(charts) == 4
+    assert len(charts) == 3
     eventually(lambda: all(len(colours_in(chart)) > 5 for chart in charts), 10)
     assert page.get_by_label("Output").inner_text().strip() == "</script><b>loud</b>"
+
+    trade = page.locator("[data-trade][data-symbol=GOOG]").first
+    entered = trade.get_attribute("data-entered")[:4]
+    trade.get_by_role("button").press("Enter")
+    page.wait_for_selector("#charts[data-symbol=GOOG][data-state=drawn]")
+    assert page.get_by_label("Symbol of the price chart").input_value() == "GOOG"
+    assert int(page.locator("[data-readout=price]").inner_text()[:4]) - int(entered) in (0, 1)
