@@ -1,4 +1,4 @@
-"""A result's page and charts at a million bars, against a small backtest. See docs/benchmarks.md."""
+"""A result's charts at a million bars, against a small backtest. See docs/benchmarks.md."""
 
 import shutil
 import statistics
