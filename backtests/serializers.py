@@ -8,10 +8,11 @@ from accounts.api.serializers import Body, Reply
 from agents.library.serializers import PinnedField
 from agents.personas.persona import MAX_SYMBOLS
 from agents.serializers import SettingsFields
-from backtests.models import Backtest, BacktestTrade
+from backtests.engine.report import TRADE_FIELDS
+from backtests.models import Backtest, BacktestStatus, BacktestTrade
 from backtests.personas.serializers import PersonaRunSerializer, UsageSerializer
 from backtests.personas.usage import usage_of
-from brokers.core.book import Trade
+from backtests.results import stored_breakdown
 
 
 class NewBacktestSerializer(SettingsFields, Body):
@@ -75,6 +76,8 @@ class BacktestSerializer(BacktestSummarySerializer):
     snapshots = serializers.SerializerMethodField()
     usage = serializers.SerializerMethodField()
     pinned = PinnedField()
+    monthly_returns = serializers.ListField(child=serializers.DictField(), allow_null=True)
+    trade_distribution = serializers.ListField(child=serializers.DictField(), allow_null=True)
 
     class Meta(BacktestSummarySerializer.Meta):
         fields = [
@@ -84,7 +87,16 @@ class BacktestSerializer(BacktestSummarySerializer):
             "snapshots",
             "usage",
             "pinned",
+            "monthly_returns",
+            "trade_distribution",
         ]
+
+    def to_representation(self, backtest: Backtest) -> dict[str, Any]:
+        reply = super().to_representation(backtest)
+        if backtest.status == BacktestStatus.DONE:
+            breakdown = stored_breakdown(backtest)
+            reply |= {name: breakdown[name] for name in ("monthly_returns", "trade_distribution")}
+        return reply
 
     @extend_schema_field(UsageSerializer(allow_null=True))
     def get_usage(self, backtest: Backtest) -> Any:
@@ -98,4 +110,4 @@ class BacktestSerializer(BacktestSummarySerializer):
 class TradeSerializer(Reply):
     class Meta:
         model = BacktestTrade
-        fields = list(Trade._fields)
+        fields = list(TRADE_FIELDS)

@@ -171,6 +171,14 @@ def test_versions_are_kept_restored_and_not_overwritten(owner, scaled):
         assert cause in owner.post(INDICATORS, {"name": name, "code": code}).json()[field][0]
 
 
+def test_the_preview_draws_a_workspaces_own(owner, outsider, scaled):
+    path = "/api/indicators/preview?indicator=scaled(by=3)"
+    reply = owner.get(path)
+    tripled = [close * 3 for close in reply["close"]]
+    assert reply["indicators"][0]["lines"] == [{"name": "scaled", "values": tripled}]
+    assert "There is no scaled" in outsider.api.get(path).text
+
+
 def test_a_result_outlives_what_it_loaded(owner, scaled):
     member = owner.agent(USER, "Member", params={"level": 250})
     first = owner.backtest(owner.agent(loader("'Member'"), "Top"))

@@ -9,7 +9,7 @@ from accounts.row_security import same_workspace
 class Migration(migrations.Migration):
     dependencies = [
         ("agents", "0010_library"),
-        ("backtests", "0005_personas_row_security"),
+        ("backtests", "0006_results"),
     ]
 
     operations = [
