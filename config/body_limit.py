@@ -8,7 +8,7 @@ from market.importing import MAX_FILE_BYTES
 from market.tables import MAX_BYTES as MAX_TABLE_BYTES
 
 _UPLOAD_BYTES = {
-    **dict.fromkeys(("/datasets/upload", "/api/datasets"), MAX_FILE_BYTES),
+    **dict.fromkeys(("/datasets/upload", "/api/datasets", "/api/uploads"), MAX_FILE_BYTES),
     **dict.fromkeys(("/datasets/news", "/api/news-files"), MAX_TABLE_BYTES),
 }
 _OTHER_BYTES = 2_000_000

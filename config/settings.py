@@ -156,7 +156,12 @@ CELERY_TASK_IGNORE_RESULT = True
 # A sweep sends a lost message again, so a request need not wait for Redis to come back.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
-CELERY_IMPORTS = ["agents.memories.tasks", "agents.personas.tasks", "market.screening.tasks"]
+CELERY_IMPORTS = [
+    "agents.memories.tasks",
+    "agents.personas.tasks",
+    "market.screening.tasks",
+    "market.uploads.tasks",
+]
 CELERY_TASK_ROUTES = {
     "market.screen": {"queue": "backtests"},
     "backtests.run": {"queue": "backtests"},
@@ -181,6 +186,7 @@ CELERY_BEAT_SCHEDULE = {
     "monitor": {"task": "agents.monitor", "schedule": crontab(), "options": {"expires": 50}},
     "sweep debates": {"task": "agents.sweep_debates", "schedule": 15, "options": {"expires": 30}},
     "forget abandoned grants": {"task": "brokers.forget_abandoned", "schedule": 600},
+    "forget uploads": {"task": "market.forget_uploads", "schedule": 600},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }
 

@@ -14,6 +14,7 @@ urlpatterns = [
     path("api/", include("market.api")),
     path("api/", include("market.context.api")),
     path("api/", include("market.screening.api")),
+    path("api/", include("market.uploads.api")),
     path("api/", include("brokers.api")),
     path("api/", include("risk.api")),
     path("api/", include("agents.api")),

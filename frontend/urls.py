@@ -19,6 +19,7 @@ from frontend.views import (
     screening,
     tokens,
     trading,
+    uploads,
     workspace,
 )
 
@@ -121,7 +122,10 @@ urlpatterns = [
     path("backtests/<uuid:backtest_id>/repeat", backtests.repeat, name="repeat-backtest"),
     path("backtests/<uuid:backtest_id>/delete", backtests.delete, name="delete-backtest"),
     path("datasets", datasets.catalogue, name="datasets"),
-    path("datasets/upload", datasets.upload, name="upload-dataset"),
+    path("datasets/upload", uploads.upload, name="upload-dataset"),
+    path("datasets/uploads/<uuid:upload_id>", uploads.preview, name="upload-preview"),
+    path("datasets/uploads/<uuid:upload_id>/discard", uploads.discard, name="discard-upload"),
+    path("datasets/<uuid:dataset_id>/report", uploads.report, name="import-report"),
     path("datasets/<uuid:dataset_id>/delete", datasets.delete, name="delete-dataset"),
     path("datasets/news", news.files, name="news"),
     path("datasets/news/<uuid:news_file_id>/delete", news.delete, name="delete-news"),

@@ -7,10 +7,12 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.serializers import Body, Reply
+from accounts.api.serializers import Reply
 from accounts.api.views import WorkspaceView
-from market.actions import datasets_of, delete_dataset, upload_dataset
+from market.actions import datasets_of, delete_dataset
 from market.models import Dataset
+from market.uploads.actions import upload_dataset
+from market.uploads.serializers import UploadSerializer
 
 
 class DatasetSerializer(Reply):
@@ -24,15 +26,6 @@ class DatasetSerializer(Reply):
             *("id", "name", "symbol", "interval", "bars", "first_time", "last_time", "sha256"),
             *("synthetic", "sample", "credit", "warnings", "created_at"),
         ]
-
-
-class UploadSerializer(Body):
-    file = serializers.FileField(help_text="A CSV of time, open, high, low, close and volume.")
-    name = serializers.CharField(required=False, allow_blank=True)
-    symbol = serializers.CharField(required=False, allow_blank=True)
-    date_order = serializers.ChoiceField(["dmy", "mdy"], required=False)
-    timezone = serializers.CharField(required=False, help_text="Of times that state none.")
-    synthetic = serializers.BooleanField(required=False)
 
 
 class Datasets(WorkspaceView):

@@ -52,4 +52,5 @@ class DatasetChunk(TenantModel):
 
 # Django finds an app's models through this module.
 import market.context.models  # noqa: E402
-import market.screening.models  # noqa: E402, F401
+import market.screening.models  # noqa: E402
+import market.uploads.models  # noqa: E402, F401

@@ -1,5 +1,6 @@
 """A workspace with a row in every tenant table. A test fails until a new table has one."""
 
+import io
 from decimal import Decimal
 
 import pytest
@@ -19,12 +20,13 @@ from brokers.linked.linking import choose_accounts
 from brokers.linked.vault import seal
 from brokers.models import Health, Link, LinkAttempt
 from brokers.venues.messages import Deal, Happening, Offer
+from market.uploads.actions import start_upload
 from risk.admission import propose
 from risk.limits import set_envelope
 from risk.linked.booking import book_deal, open_external_book
 from risk.linked.happenings import book_happening
 from risk.second_person import require_second_person
-from tests.cast import BUYER
+from tests.cast import BUYER, RISING
 from tests.market.outside import furnish_market
 from tests.model_server import ModelServer
 from tests.personas import PersonaTrader, by_schema, order, proposal
@@ -105,6 +107,7 @@ def furnish(owner):
         "order_id": trader.list("orders", "id")[0],
         **furnish_market(owner, MARK),
         "dataset_id": dataset["id"],
+        "upload_id": furnish_upload(owner),
         "backtest_id": backtest["id"],
         "indicator_id": indicator["id"],
         "number": 1,
@@ -112,6 +115,15 @@ def furnish(owner):
         "persona": persona,
         **furnish_link(owner),
     }
+
+
+def furnish_upload(owner):
+    header, *rows = RISING.splitlines()
+    file = io.BytesIO(
+        "\n".join([f"{header},symbol,{MARK}", *(f"{r},{MARK},{MARK}" for r in rows)]).encode()
+    )
+    file.name = MARK
+    return owner.do(start_upload, file, name=MARK).id
 
 
 def furnish_link(owner):

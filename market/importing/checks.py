@@ -1,15 +1,15 @@
 """Puts bars in order, refuses impossible ones and warns about doubtful ones."""
 
-from collections.abc import Callable
-
 import numpy as np
-from numpy.typing import NDArray
 
 from market.core.series import PRICE_COLUMNS, Series
 from market.core.times import iso_time
 from market.importing.bars import Bars
-from market.importing.columns import PRICES
+from market.importing.corrections import Corrections
 from market.importing.errors import PriceFileError, counted
+from market.importing.gaps import find_gaps
+from market.importing.headings import PRICES
+from market.importing.report import Finding, Report
 
 # Vendors who adjust prices leave noise in the last digits.
 _ROUNDING = 1e-9
@@ -20,28 +20,20 @@ _THREE_FOR_TWO = (1.45, 1.55)
 _NEARLY_TWO_FOR_ONE = 1.85
 
 
-class _Finding:
-    """Counts one kind of fault over all symbols, and describes its first case."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.first = ""
-
-    def add(self, faulty: NDArray[np.bool_], describe: Callable[[int], str]) -> None:
-        if faulty.any():
-            self.count += int(faulty.sum())
-            self.first = self.first or describe(int(faulty.argmax()))
-
-
-def check_series(all_bars: list[Bars], warnings: list[str]) -> list[Series]:
-    blanks, disorder, repeats, contradictions, jumps = (_Finding() for _ in range(5))
+def check_series(all_bars: list[Bars], corrections: Corrections, report: Report) -> list[Series]:
+    found = report.findings
+    blanks, disorder, gaps = found["blank_volumes"], found["disorder"], found["gaps"]
+    impossible, repeats, conflicts = found["impossible"], found["repeats"], found["conflicts"]
+    contradictions, jumps = found["contradictions"], found["jumps"]
+    gaps_matter = False
     for bars in all_bars:
         _fill_blank_volumes(bars, blanks)
-        _refuse_impossible_values(bars)
+        _check_values(bars, impossible, drop=bool(corrections.bad_rows))
         _sort(bars, disorder)
-        _drop_repeats(bars, repeats)
+        _drop_repeats(bars, repeats, conflicts, corrections.duplicates)
         _find_contradictions(bars, contradictions)
         _find_jumps(bars, jumps)
+        gaps_matter |= find_gaps(bars, gaps)
 
     total = sum(len(bars.columns["time"]) for bars in all_bars)
     contradicted = (
@@ -52,46 +44,62 @@ def check_series(all_bars: list[Bars], warnings: list[str]) -> list[Series]:
     if contradictions.count > tolerated or contradictions.count * 2 >= total:
         raise PriceFileError(
             f"{contradicted} Check that the headings are in the columns' order, and that "
-            "adjusted and unadjusted prices are not mixed."
+            "adjusted and unadjusted prices are not mixed.",
+            "columns",
         )
     messages = {
-        blanks: f"Volume is blank in {counted(blanks.count, 'row')}, starting with "
+        "blank_volumes": f"Volume is blank in {counted(blanks.count, 'row')}, starting with "
         f"{blanks.first}, and was read as 0.",
-        disorder: f"The rows are out of time order at {disorder.first}, and were sorted.",
-        repeats: f"Left out {counted(repeats.count, 'repeated row')}, starting with "
+        "impossible": f"Left out {counted(impossible.count, 'row')} with impossible values, "
+        f"starting with {impossible.first}.",
+        "disorder": f"The rows are out of time order at {disorder.first}, and were sorted.",
+        "repeats": f"Left out {counted(repeats.count, 'repeated row')}, starting with "
         f"{repeats.first}.",
-        contradictions: f"{contradicted} They were kept as written.",
-        jumps: f"Found {counted(jumps.count, 'jump')} like a split, starting with {jumps.first}. "
+        "conflicts": f"Left out {counted(conflicts.count, 'row')} with another bar for the same "
+        f"time, starting with {conflicts.first}.",
+        "contradictions": f"{contradicted} They were kept as written.",
+        "jumps": f"Found {counted(jumps.count, 'jump')} like a split, starting with {jumps.first}. "
         "A backtest counts these as real moves, so use split-adjusted prices.",
     }
-    warnings.extend(message for finding, message in messages.items() if finding.count)
+    if gaps_matter:
+        messages["gaps"] = f"Found {counted(gaps.count, 'gap')}, starting with {gaps.first}."
+    report.warnings.extend(message for kind, message in messages.items() if found[kind].count)
     return [
         Series(bars.symbol, *(bars.columns[name] for name in ("time", *PRICE_COLUMNS)))
         for bars in all_bars
     ]
 
 
-def _fill_blank_volumes(bars: Bars, blanks: _Finding) -> None:
+def _fill_blank_volumes(bars: Bars, blanks: Finding) -> None:
     is_blank = np.isnan(bars.columns["volume"])
     blanks.add(is_blank, lambda row: f"line {bars.columns['line'][row]}")
     bars.columns["volume"][is_blank] = 0
 
 
-def _refuse_impossible_values(bars: Bars) -> None:
+def _check_values(bars: Bars, impossible: Finding, *, drop: bool) -> None:
     for name in PRICE_COLUMNS:
         values = bars.columns[name]
         possible = np.isfinite(values) & (values > 0 if name in PRICES else values >= 0)
-        if not possible.all():
-            row = possible.argmin()
-            value = "missing" if np.isnan(values[row]) else f"{values[row]:.12g}"
+        if possible.all():
+            continue
+
+        def describe(row: int, name: str = name) -> str:
+            value = bars.columns[name][row]
+            written = "missing" if np.isnan(value) else f"{value:.12g}"
+            return f"{bars.columns['line'][row]}: the {name} is {written}"
+
+        if not drop or not possible.any():
             rule = "above 0" if name in PRICES else "of 0 or more"
             raise PriceFileError(
-                f"Line {bars.columns['line'][row]}: the {name} is {value}, but must be a finite "
-                f"number {rule}. Correct it or remove the line."
+                f"Line {describe(int(possible.argmin()))}, but must be a finite number {rule}. "
+                "Correct it, or choose to leave such rows out.",
+                "bad_rows",
             )
+        impossible.add(~possible, lambda row: f"line {describe(row)}")
+        bars.keep(possible)
 
 
-def _sort(bars: Bars, disorder: _Finding) -> None:
+def _sort(bars: Bars, disorder: Finding) -> None:
     time, lines = bars.columns["time"], bars.columns["line"]
     falls, rises = time[1:] < time[:-1], time[1:] > time[:-1]
     if not falls.any():
@@ -101,24 +109,32 @@ def _sort(bars: Bars, disorder: _Finding) -> None:
     bars.keep(np.argsort(time, kind="stable"))
 
 
-def _drop_repeats(bars: Bars, repeats: _Finding) -> None:
+def _drop_repeats(bars: Bars, repeats: Finding, conflicts: Finding, keep: str | None) -> None:
     time, lines = bars.columns["time"], bars.columns["line"]
     is_repeat = time[1:] == time[:-1]
     if not is_repeat.any():
         return
     differs = np.logical_or.reduce([np.diff(bars.columns[name]) != 0 for name in PRICE_COLUMNS])
-    if (conflicts := is_repeat & differs).any():
-        row = conflicts.argmax()
+    is_conflict = is_repeat & differs
+    if is_conflict.any() and not keep:
+        rows = np.flatnonzero(is_conflict)
+        row = rows[lines[rows].argmin()]
         raise PriceFileError(
             f"Lines {lines[row]} and {lines[row + 1]} give different bars for "
-            f"{iso_time(int(time[row]))}. Remove one of them. If they are different symbols, head "
-            "that column Symbol. If the clocks went back then, set the time zone."
+            f"{iso_time(int(time[row]))}. Choose to keep the first or the last of such duplicates. "
+            "If they are different symbols, choose the symbol's column. If the clocks went back "
+            "then, set the time zone.",
+            "duplicates",
         )
-    repeats.add(is_repeat, lambda row: f"line {lines[row + 1]}, a copy of line {lines[row]}")
-    bars.keep(np.append(True, ~is_repeat))
+    gone, stays = (lines[:-1], lines[1:]) if keep == "last" else (lines[1:], lines[:-1])
+    repeats.add(is_repeat & ~differs, lambda row: f"line {gone[row]}, a copy of line {stays[row]}")
+    conflicts.add(
+        is_conflict, lambda row: f"line {gone[row]}, which repeats the time of line {stays[row]}"
+    )
+    bars.keep(np.append(~is_repeat, True) if keep == "last" else np.append(True, ~is_repeat))
 
 
-def _find_contradictions(bars: Bars, contradictions: _Finding) -> None:
+def _find_contradictions(bars: Bars, contradictions: Finding) -> None:
     def describe(row: int) -> str:
         prices = ", ".join(f"{name} {bars.columns[name][row]:.12g}" for name in PRICES)
         return f"line {bars.columns['line'][row]} ({prices})"
@@ -129,7 +145,7 @@ def _find_contradictions(bars: Bars, contradictions: _Finding) -> None:
     contradictions.add(above | below, describe)
 
 
-def _find_jumps(bars: Bars, jumps: _Finding) -> None:
+def _find_jumps(bars: Bars, jumps: Finding) -> None:
     before, after = bars.columns["close"][:-1], bars.columns["open"][1:]
 
     def describe(row: int) -> str:

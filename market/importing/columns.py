@@ -1,129 +1,179 @@
 """Works out from a header which column holds what."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from market.importing.date_formats import is_written_time
 from market.importing.errors import PriceFileError, quoted
+from market.importing.headings import HEADINGS, PRICES, plain_name, split_side, split_symbol
 
-PRICES = ("open", "high", "low", "close")
-
-# Headings as `plain_name` gives them, best first.
-_HEADINGS = {
-    "open": ("open", "openprice", "priceopen", "opening", "openingprice", "o"),
-    "high": ("high", "highprice", "pricehigh", "highest", "highestprice", "max", "h"),
-    "low": ("low", "lowprice", "pricelow", "lowest", "lowestprice", "min", "l"),
-    "close": (
-        *("close", "closeprice", "priceclose", "closing", "closingprice", "closelast", "c"),
-        *("last", "lastprice", "price"),
-    ),
-    "volume": (
-        *("volume", "vol", "v", "totalvolume", "volumetraded", "tradedvolume", "sharestraded"),
-        *("basevolume", "realvolume", "tickvolume", "tickvol"),
-    ),
-    "time": (
-        *("opentime", "timeopen", "starttime", "datetime", "unix", "unixtime", "unixtimestamp"),
-        *("epoch", "date", "tradedate", "tradingdate", "dtyyyymmdd", "timestamp", "time"),
-        *("localtime", "ts", "t", "day"),
-    ),
-    "clock": ("time", "timestamp", "localtime", "starttime", "opentime"),
-    "symbol": ("symbol", "ticker", "tickersymbol", "stock", "pair", "instrument"),
-}
-_CURRENCY = re.compile(r"\b(usdt?|eur|gbp|jpy|chf|cad|aud|inr)\W*$")
 _UTC = re.compile(r"(?<![a-z])(utc|gmt)(?![a-z]|\s*[-+]\s*\d)")
 _BRACKETED = re.compile(r"(?<=\w)\s*[(\[](.*)[)\]]")
 _UNIT_OR_PATTERN = re.compile(r"[mun]?s|(milli)?seconds|unix|epoch|.*yy.*|hh.*")
 _CLOCK = re.compile(r"\d{1,2}:\d\d.*|\d{1,6}")
+_INDEXES = ("", "unnamed0", "index", "indexlevel0")
+_TICKER = re.compile(r"(?=.*[A-Z])[A-Z0-9^][A-Z0-9./:=_-]{0,15}")
 
 
 @dataclass(frozen=True)
 class Columns:
     # By role: "time" and the four prices always; "clock", "volume" and "symbol" where present.
     positions: dict[str, int]
-    times_are_utc: bool
-    # A heading which shows that the times may be in a zone other than UTC.
-    zone_heading: str | None
     warnings: list[str]
+    times_are_utc: bool = False
+    # A heading which shows that the times may be in a zone other than UTC.
+    zone_heading: str | None = None
+    # Where each symbol has columns of its own: its positions, with the roles of `positions`.
+    by_symbol: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
-def plain_name(heading: str) -> str:
-    name = heading.casefold()
-    # "Close (USD)" is still the close, but "Volume (USD)" counts money rather than units.
-    if "vol" not in name:
-        name = _CURRENCY.sub("", name)
-    return re.sub(r"^\d+\.\s|[^\w%]|_", "", name.strip())
+def find_columns(
+    header: list[str], line: int, sample: list[list[str]], chosen: dict[str, int | None]
+) -> Columns:
+    """`sample` holds the first rows, each as wide as the header. `chosen` overrides headings."""
+    return _Header(header, line, sample, chosen).columns()
 
 
-def count_price_headings(header: list[str]) -> int:
-    names = {re.sub("adj(usted)?", "", plain_name(heading)) for heading in header}
-    return sum(not names.isdisjoint(_HEADINGS[role]) for role in PRICES)
+def chosen_positions(choices: dict[str, str], header: list[str]) -> dict[str, int | None]:
+    """None stands for a role that no column is to have."""
+    names = [heading.casefold() for heading in header]
+    positions: dict[str, int | None] = {}
+    for role, choice in choices.items():
+        if choice.lower() == "none" and role in ("clock", "volume", "symbol"):
+            positions[role] = None
+        elif re.fullmatch("[0-9]{1,5}", choice) and 1 <= int(choice) <= len(header):
+            positions[role] = int(choice) - 1
+        elif names.count(choice.casefold()) == 1:
+            positions[role] = names.index(choice.casefold())
+        else:
+            raise PriceFileError(
+                f"{quoted(choice)} names no single column for the {role}. "
+                f"Give a heading, or a number from 1 to {len(header)}.",
+                "columns",
+            )
+    return positions
 
 
-def find_columns(header: list[str], line: int, sample: list[list[str]]) -> Columns:
-    """`sample` holds the first rows, each as wide as the header."""
-    return _Header(header, line, sample).columns()
+def overridden(found: dict[str, int], chosen: dict[str, int | None]) -> dict[str, int]:
+    positions = {role: at for role, at in (found | chosen).items() if at is not None}
+    for role in ("time", "clock", "symbol"):
+        if role in positions and list(positions.values()).count(positions[role]) > 1:
+            raise PriceFileError(
+                f"Column {positions[role] + 1} cannot hold both the {role} and something else.",
+                "columns",
+            )
+    return positions
 
 
 class _Header:
-    def __init__(self, headings: list[str], line: int, sample: list[list[str]]) -> None:
+    def __init__(
+        self, headings: list[str], line: int, sample: list[list[str]], chosen: dict[str, int | None]
+    ) -> None:
         self._headings = headings
         self._names = [plain_name(heading) for heading in headings]
+        if "T" in headings and "t" in headings:
+            # Polygon's ticker, beside its time.
+            self._names[headings.index("T")] = "ticker"
         self._line = line
         self._sample = sample
+        self._chosen = chosen
         self._warnings: list[str] = []
 
     def columns(self) -> Columns:
-        prices = self._prices()
-        times = self._times()
-        time_headings = [self._headings[position] for position in times.values()]
+        by_symbol = self._prices_by_symbol()
+        prices = next(iter(by_symbol.values())) if by_symbol else self._prices() | self._symbol()
+        found = {role: at for role, at in self._times().items() if at not in self._chosen.values()}
+        positions = overridden(found | prices, self._chosen)
+        if "time" not in positions:
+            raise self._missing("Date")
+        if "volume" not in positions and "volume" not in self._chosen:
+            self._warnings.insert(0, "No column is headed Volume, so every bar's volume is 0.")
+        time_headings = [self._headings[positions[r]] for r in ("time", "clock") if r in positions]
         return Columns(
-            positions=times | prices | self._find("symbol"),
+            positions,
+            self._warnings,
             times_are_utc=any(_UTC.search(heading.casefold()) for heading in time_headings),
             zone_heading=self._zone_heading(time_headings),
-            warnings=self._warnings,
+            by_symbol={
+                symbol: {role: own.get(role, at) for role, at in positions.items()}
+                for symbol, own in by_symbol.items()
+            },
         )
 
-    def _matches(self, wanted: tuple[str, ...], names: list[str]) -> list[int]:
-        """Positions, best first. Two columns with the best name cannot be told apart."""
-        found = [at for want in wanted for at, name in enumerate(names) if name == want]
-        if found and names.count(names[found[0]]) > 1:
-            raise PriceFileError(
-                f"Line {self._line}: more than one column is headed "
-                f"{quoted(self._headings[found[0]])}. Keep one of them. "
-                "For several symbols, give each row its own, in a Symbol column."
-            )
-        return found
+    def _matches(self, wanted: tuple[str, ...], names: list[str] | None = None) -> list[int]:
+        """Positions, best first."""
+        names = names or self._names
+        present = [want for want in wanted if want in names]
+        return [at for want in present for at, name in enumerate(names) if name == want]
 
-    def _find(self, role: str, *, adjusted: bool = False) -> dict[str, int]:
-        wanted = _HEADINGS[role]
-        if adjusted:
-            wanted = tuple(
-                spelling.format(role) for spelling in ("adj{}", "adjusted{}", "{}adj", "{}adjusted")
-            )
-        found = self._matches(wanted, self._names)
-        return {role: found[0]} if found else {}
+    def _prices_by_symbol(self) -> dict[str, dict[str, int]]:
+        if self._chosen.keys() & PRICES or all(self._matches(HEADINGS[role]) for role in PRICES):
+            return {}
+        groups: dict[str, dict[str, int]] = {}
+        for position, (word, symbol) in enumerate(map(split_symbol, self._headings)):
+            if symbol and word.lower() in (*PRICES, "volume"):
+                groups.setdefault(symbol, {}).setdefault(word.lower(), position)
+        whole = {symbol: own for symbol, own in groups.items() if own.keys() >= set(PRICES)}
+        if whole and (partial := [name for name in groups if name not in whole]):
+            self._warnings.append(f"{quoted(partial[0])} lacks some prices, and was left out.")
+        if "volume" in self._chosen or not all("volume" in own for own in whole.values()):
+            whole = {symbol: {role: own[role] for role in PRICES} for symbol, own in whole.items()}
+            if len(whole) == 1:
+                return {symbol: own | self._volume() for symbol, own in whole.items()}
+        return whole
 
     def _prices(self) -> dict[str, int]:
-        raw = {role: at for name in PRICES for role, at in self._find(name).items()}
-        if len(raw) == len(PRICES):
-            return raw | self._volume()
-        adjusted = {
-            role: at for name in PRICES for role, at in self._find(name, adjusted=True).items()
-        }
-        if len(adjusted) == len(PRICES):
-            return adjusted | (self._find("volume", adjusted=True) or self._volume())
-        missing = next(role for role in PRICES if role not in raw)
-        if missing in adjusted:
+        open_roles = [role for role in PRICES if role not in self._chosen]
+        raw = {role: self._matches(HEADINGS[role]) for role in open_roles}
+        if all(raw.values()):
+            return self._first_of_each(raw) | self._volume()
+        adjusted = {role: self._matches(_adjusted(role)) for role in open_roles}
+        if all(adjusted.values()):
+            volume = self._matches(_adjusted("volume"))
+            return self._first_of_each(adjusted) | (
+                {"volume": volume[0]} if volume else self._volume()
+            )
+        sides = [split_side(name) for name in self._names]
+        for side in ("mid", "bid", "ask"):
+            names = [name if its_side == side else "" for name, its_side in sides]
+            one_side = {role: self._matches(HEADINGS[role], names) for role in open_roles}
+            if all(one_side.values()):
+                self._warnings.append(f"The prices are those of the {side}.")
+                return self._first_of_each(one_side) | self._volume()
+        missing = next(role for role in open_roles if not raw[role])
+        if adjusted[missing]:
             raise PriceFileError(
-                f"Line {self._line}: {quoted(self._headings[adjusted[missing]])} is adjusted and "
-                "other prices are not, so they do not make a bar. "
+                f"Line {self._line}: {quoted(self._headings[adjusted[missing][0]])} is adjusted "
+                "and other prices are not, so they do not make a bar. "
                 f"Export the file with a {missing.title()} column, or with all four adjusted."
             )
         raise self._missing(missing.title())
 
+    def _first_of_each(self, matches: dict[str, list[int]]) -> dict[str, int]:
+        """A chart's indicators may repeat a heading, but four repeats are another set of bars."""
+        repeated = [
+            (first, others[0])
+            for first, *others in matches.values()
+            if others and self._names[others[0]] == self._names[first]
+        ]
+        differ = any(row[first] != row[other] for first, other in repeated for row in self._sample)
+        if differ and len(repeated) == len(PRICES):
+            raise PriceFileError(
+                f"Line {self._line}: more than one column is headed "
+                f"{quoted(self._headings[repeated[0][0]])}, and so for every price. Choose the "
+                "columns. For several symbols, give each row its own, in a Symbol column.",
+                "columns",
+            )
+        self._warnings += [
+            f"More than one column is headed {quoted(self._headings[first])}. "
+            f"The first, column {first + 1}, was read."
+            for first, _ in repeated
+        ]
+        return {role: found[0] for role, found in matches.items()}
+
     def _volume(self) -> dict[str, int]:
-        found = self._matches(_HEADINGS["volume"], self._names) or self._base_asset_volume()
-        if not found:
-            self._warnings.append("No column is headed Volume, so every bar's volume is 0.")
+        found = self._matches(HEADINGS["volume"]) or self._base_asset_volume()
+        if not found or "volume" in self._chosen:
             return {}
         # MetaTrader fills its real volume with zeros where it only counts ticks.
         filled = [at for at in found if any(row[at].strip("0.") for row in self._sample)]
@@ -134,46 +184,73 @@ class _Header:
 
     def _base_asset_volume(self) -> list[int]:
         """Finds "Volume BTC" rather than "Volume USDT" for BTC/USDT."""
-        symbols = [self._first_cell(at).casefold() for at in self._find("symbol").values()]
-        return [
-            position
+        symbol = "".join(self._first_cell(at).casefold() for at in self._symbol().values())
+        assets = {
+            position: asset[1]
             for position, heading in enumerate(self._headings)
-            if (asset := re.fullmatch(r"volume\W+(\w{2,})\W*", heading.casefold()))
-            and any(symbol.startswith(asset[1]) for symbol in symbols)
+            if (asset := re.fullmatch(r"volume[\W_]+(\w{2,})\W*", heading.casefold()))
+        }
+        return [at for at, asset in assets.items() if symbol.startswith(asset)] or [
+            at
+            for at, asset in assets.items()
+            if asset in ("btc", "eth", "base", "shares", "units", "contracts")
         ]
+
+    def _symbol(self) -> dict[str, int]:
+        found = self._matches(HEADINGS["symbol"]) or [
+            position
+            for position in self._matches(("name", "s", "asset", "security"))
+            if _TICKER.fullmatch(self._first_cell(position))
+        ]
+        return {"symbol": found[0]} if found else {}
 
     def _times(self) -> dict[str, int]:
         names = [
-            plain_name(_UTC.sub("", _BRACKETED.sub("", heading).casefold()))
-            for heading in self._headings
+            "ticker"
+            if name == "ticker"
+            else plain_name(_UTC.sub("", _BRACKETED.sub("", heading).casefold()))
+            for name, heading in zip(self._names, self._headings, strict=True)
         ]
         clocks = [
             position
-            for position in self._matches(_HEADINGS["clock"], names)
+            for position in self._matches(HEADINGS["clock"], names)
             if _CLOCK.fullmatch(self._first_cell(position))
         ]
-        dates = [at for at in self._matches(_HEADINGS["time"], names) if at not in clocks]
+        if (chosen := self._chosen.get("time")) is not None:
+            dates = [chosen]
+        else:
+            dates = [at for at in self._matches(HEADINGS["time"], names) if at not in clocks]
+            dates = dates or self._unnamed_dates() or clocks[:1]
         if not dates:
-            if clocks:
-                return {"time": clocks[0]}
-            # pandas leaves its index without a heading.
-            if self._names[0] in ("", "unnamed0", "index"):
-                return {"time": 0}
-            raise self._missing("Date")
+            return {}
         times = {"time": dates[0]}
-        if clocks and not re.search(r":|\d{9}", self._first_cell(dates[0])):
+        has_clock = re.search(r":|\d{9}", re.sub("[ T]00:00:00.*", "", self._first_cell(dates[0])))
+        if clocks and clocks[0] != dates[0] and not has_clock:
             times["clock"] = clocks[0]
-        if unused := [at for at in dates + clocks if at not in times.values()]:
+        unused = [at for at in dates + clocks if at not in times.values()]
+        if unused and chosen is None:
             self._warnings.append(
                 f"Times come from {quoted(self._headings[dates[0]])}, "
                 f"not from {quoted(self._headings[unused[0]])}."
             )
         return times
 
+    def _unnamed_dates(self) -> list[int]:
+        for position, name in enumerate(self._names):
+            # The end of a bar is not its time.
+            if is_written_time(self._first_cell(position)) and not re.search("close|end", name):
+                if name not in _INDEXES:
+                    self._warnings.append(f"Times come from {quoted(self._headings[position])}.")
+                return [position]
+        # pandas leaves its index without a heading.
+        return self._matches(_INDEXES)[:1]
+
     def _zone_heading(self, time_headings: list[str]) -> str | None:
         for heading in time_headings:
             remark = _BRACKETED.search(heading.casefold())
             if remark and not (_UTC.search(remark[1]) or _UNIT_OR_PATTERN.fullmatch(remark[1])):
+                return heading
+            if not remark and re.search(r"[ _](e[sd]?t|ces?t|ist|ny)$", heading.casefold()):
                 return heading
         for position, name in enumerate(self._names):
             cell = self._first_cell(position).casefold()
@@ -187,5 +264,10 @@ class _Header:
     def _missing(self, heading: str) -> PriceFileError:
         return PriceFileError(
             f"Line {self._line}: the header {quoted(','.join(self._headings))} has no {heading} "
-            "column. The file needs columns headed Date, Open, High, Low and Close."
+            "column. Choose the columns, or head them Date, Open, High, Low and Close.",
+            "columns",
         )
+
+
+def _adjusted(role: str) -> tuple[str, ...]:
+    return tuple(form.format(role) for form in ("adj{}", "adjusted{}", "{}adj", "{}adjusted"))

@@ -9,12 +9,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from market.core.times import MICROSECONDS_PER_DAY, MICROSECONDS_PER_SECOND, from_datetime
+from market.core.times import MICROSECONDS_PER_DAY, MICROSECONDS_PER_SECOND
 from market.importing.limits import MAX_TIME_BYTES
+from market.importing.months import month_number
 
 # Marks a cell that is no real time in a given order.
 INVALID = np.iinfo(np.int64).min
@@ -27,45 +29,65 @@ _MONTH_STARTS = (
     .astype("datetime64[D]")
     .astype(np.int64)
 )
-_MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-_MONTHS = {
-    name[:length]: number for number, name in enumerate(_MONTH_NAMES, 1) for length in (3, 4, 9)
-}
-_MONTH = f"(?P<month_name>{'|'.join(_MONTHS)})"
-_DAY = "(?P<day>00?)(?:st|nd|rd|th)?"
-_YEAR = "(?P<year>0000|00)"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
+# A shape has a character for each byte, so letters beyond ASCII are runs of high characters.
+_WORD = r"[a-z\x80-\xff]"
+_MONTH = rf"(?:de )?(?P<month_name>{_WORD}{{3,24}})\.?(?: de)?"
+_DAY = "(?P<day>00?)(?:st|nd|rd|th|er)?"
+_YEAR = "'?(?P<year>0000|00)"
+_MARK = r"[-/.]\s*"
+_WEEKDAY = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+|{_WORD}+\.?,\s+)?"
 _DATES = (
-    r"(?P<year>0000)[-/.](?P<month>00?)[-/.](?P<day>00?)",
-    r"(?P<year>0000)(?P<month>00)(?P<day>00)",
-    rf"(?P<first>00?)[-/.](?P<second>00?)[-/.]{_YEAR}",
+    rf"(?P<year>0000){_MARK}(?P<month>00?){_MARK}(?P<day>00?)\.?",
+    rf"(?P<first>00?){_MARK}(?P<second>00?){_MARK}{_YEAR}",
     rf"{_DAY}[-/. ]*{_MONTH}[-/., ]*{_YEAR}",
     rf"{_MONTH}[-/. ]+{_DAY}[-/., ]+{_YEAR}",
-    rf"(?P<year>0000)[-/. ]{_MONTH}[-/. ]{_DAY}",
+    rf"(?P<year>0000){_MARK}{_MONTH}[-/. ]{_DAY}\.?",
+    rf"(?P<year>0000) {_MONTH} {_DAY}",
 )
+_MONTHS_ALONE = (
+    rf"(?P<year>0000)(?:{_MARK}|m)(?P<month>00)",
+    r"(?P<month>00)[-/](?P<year>0000)",
+    rf"{_MONTH}[-/, ]+(?P<year>0000)",
+)
+_BEFORE_CLOCK = r"(?:t|_|,?\s+(?:at\s+|-\s+)?)"
 _CLOCKS = (
-    r"(?:t|,?\s+)(?P<hour>00?):(?P<minute>00)(?::(?P<seconds>00)(?:[.,](?P<fraction>0{1,9}))?)?"
-    r"\s*(?P<half>am|pm)?",
-    r"(?:t|\s+)(?P<hour>00)(?P<minute>00)(?P<seconds>00)?",
-    "",
+    rf"{_BEFORE_CLOCK}(?P<hour>00?)[:.h](?P<minute>00)"
+    r"(?:[:.](?P<seconds>00)(?:[.,:](?P<fraction>0{1,9}))?)?\s*(?:(?P<half>[ap])\.?m\.?)?",
+    rf"{_BEFORE_CLOCK}(?P<hour>00?)[- ]?(?P<half>[ap])m",
+    rf"{_BEFORE_CLOCK}(?P<hour>00)(?P<minute>00)(?P<seconds>00)?",
 )
-_ZONE = r"\s*(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)?"
-_WRITTEN = [
-    re.compile(rf"\s*{_WEEKDAY}{date}{clock}{_ZONE if clock else ''}\s*")
-    for date in _DATES
-    for clock in _CLOCKS
-]
-_RUN_TOGETHER = re.compile(
-    r"\s*(?P<year>0000)(?P<month>00)(?P<day>00)(?P<hour>00)(?P<minute>00)?(?P<seconds>00)?\s*"
+_ZONE = (
+    r"\s*(?:(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>00?)(?::?(?P<zone_minute>00))?)?"
+    r"(?(sign)(?: ?(?:\(.*\)|\[.*\]|utc))?)|(?P<zone_name>[a-z]{1,3}t|msk|[a-z]+/[a-z_/]+))"
 )
-_EPOCH = re.compile(r"\s*(?P<count>0+)(?:\.(?P<fraction>0{1,9}))?\s*")
-# Nanoseconds in an epoch's unit, by its number of digits. This covers 1973 onwards.
-_EPOCH_UNITS = {9: 10**9, 10: 10**9, 12: 10**6, 13: 10**6, 15: 1000, 16: 1000, 18: 1, 19: 1}
+_ISO_DIGITS = r"(?P<year>0000)(?P<month>00)(?P<day>00)"
+
+
+def _forms(*dates: str) -> tuple[re.Pattern[str], ...]:
+    clocks = [*(clock + _ZONE for clock in _CLOCKS), ""]
+    return tuple(
+        re.compile(rf"[\s']*{_WEEKDAY}{date}{clock}\s*", re.ASCII)
+        for date in dates
+        for clock in clocks
+    )
+
+
+_WRITTEN = (*_forms(*_DATES), *(re.compile(rf"\s*{form}\s*") for form in _MONTHS_ALONE))
+# Ways to write a date in digits alone, likeliest first. A file keeps to one of them.
+_DIGIT_STYLES = (
+    (
+        *_forms(_ISO_DIGITS),
+        re.compile(rf"\s*{_ISO_DIGITS}(?:(?P<hour>00)(?P<minute>00)?(?P<seconds>00)?|\.0)\s*"),
+    ),
+    _forms("(?P<first>00?)(?P<second>00)(?P<year>0000)"),
+    _forms("(?P<first>00)(?P<second>00)(?P<year>00)"),
+)
+_COUNT = re.compile(r"\s*(?P<sign>-?)(?P<count>0{1,19})(?:[.,](?P<fraction>0{1,17}))?\s*")
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-_NO_BREAK_SPACES = ("\xa0".encode(), "\u202f".encode())
+# Replaced byte for byte, so that positions in the shape stay those in the cell.
+_REPLACEMENTS = {"\xa0": "", "\u202f": "", "日": "", "일": ""} | dict.fromkeys("年月년월", "-")
+
+DigitStyle = tuple[re.Pattern[str], ...]
 
 
 @dataclass(frozen=True)
@@ -75,48 +97,90 @@ class Times:
     by_order: dict[str, NDArray[np.int64]]
     has_zone: bool = False
     has_short_year: bool = False
+    has_day: bool = True
+    zone_name: str = ""
+    # For plain numbers, whose whole parts are in `by_order` until their unit is known.
+    fractions: NDArray[np.float64] | None = None
+
+    @property
+    def impossible(self) -> NDArray[np.bool_]:
+        return np.array([values == INVALID for values in self.by_order.values()]).all(axis=0)  # type: ignore[no-any-return]
 
 
-def parse_times(cells: NDArray[np.bytes_]) -> Iterator[tuple[NDArray[np.intp], Times | None]]:
+def find_digit_style(sample: list[str]) -> DigitStyle:
+    """How the file writes dates in digits alone. It is empty if such numbers are epochs."""
+    digits = [cell for cell in sample if re.match(r"\d{6}", cell)]
+    if not digits:
+        return _DIGIT_STYLES[0]
+    # A run of epoch seconds can spell dates by chance, but it cannot lie in the future.
+    now = datetime.now(UTC).timestamp()
+    if all(re.fullmatch(r"\d{10}", cell) and int(cell) <= now for cell in digits):
+        return ()
+    for style in _DIGIT_STYLES:
+        dates = sum(
+            int((~times.impossible).sum())
+            for _, times in parse_times(_encoded(digits), style)
+            if times and times.fractions is None
+        )
+        if dates > len(digits) / 2:
+            return style
+    return ()
+
+
+@lru_cache(maxsize=4096)
+def is_written_time(cell: str) -> bool:
+    """Whether it is a date by its form, which a price or a volume cannot have."""
+    is_number = re.fullmatch(r"\d*\.?\d*", cell) and not re.fullmatch(r"(19|20)\d{6}", cell)
+    if is_number or not re.search(r"\d\d", cell):
+        return False
+    _, times = next(parse_times(_encoded([cell]), _DIGIT_STYLES[0]))
+    return times is not None and times.fractions is None and not times.impossible[0]
+
+
+def is_time(cell: str) -> bool:
+    return bool(re.fullmatch(r"-?\d{9,19}(\.\d+)?", cell)) or is_written_time(cell)
+
+
+def sort_keys(cells: list[str]) -> NDArray[np.int64]:
+    """Enough to put a sample in order, before the column as a whole has been read."""
+    keys = {order: np.full(len(cells), INVALID) for order in ORDERS}
+    for rows, times in parse_times(_encoded(cells), find_digit_style(cells)):
+        for order, values in times.by_order.items() if times else ():
+            keys[order][rows] = values
+    return min(keys.values(), key=lambda each: ((each == INVALID).sum(), np.ptp(each / 2)))
+
+
+def parse_times(
+    cells: NDArray[np.bytes_], style: DigitStyle
+) -> Iterator[tuple[NDArray[np.intp], Times | None]]:
     """The rows of each shape with their times, or with None if it is not a known form."""
     cells = cells.astype(f"S{max(1, np.strings.str_len(cells).max())}")
     characters = cells.view(np.uint8).reshape(len(cells), -1)
     shapes = np.frombuffer(cells.tobytes().translate(_DIGITS_TO_ZERO), cells.dtype)
     if shapes.tobytes() == shapes[:1].tobytes() * len(shapes):
-        yield np.arange(len(cells)), _parse_shape(shapes[0], characters)
+        yield np.arange(len(cells)), _parse_shape(shapes[0], characters, style)
         return
     distinct, first_rows, codes = np.unique(shapes, return_index=True, return_inverse=True)
     for code in first_rows.argsort():
         rows = np.flatnonzero(codes == code)
-        yield rows, _parse_shape(distinct[code], characters[rows])
+        yield rows, _parse_shape(distinct[code], characters[rows], style)
 
 
-def _parse_shape(encoded: bytes, characters: NDArray[np.uint8]) -> Times | None:
+def _encoded(cells: list[str]) -> NDArray[np.bytes_]:
+    return np.array([cell.encode(errors="replace") for cell in cells], f"S{MAX_TIME_BYTES}")
+
+
+def _parse_shape(encoded: bytes, characters: NDArray[np.uint8], style: DigitStyle) -> Times | None:
     if len(encoded) >= MAX_TIME_BYTES:
         return None
-    # Byte for byte, so that positions in the shape stay those in the cell.
-    for space in _NO_BREAK_SPACES:
-        encoded = encoded.replace(space, b" " * len(space))
-    shape = encoded.lower().decode("ascii", "replace")
-    for pattern in _WRITTEN:
+    for old, new in _REPLACEMENTS.items():
+        encoded = encoded.replace(old.encode(), new.encode().ljust(len(old.encode())))
+    shape = encoded.lower().decode("latin-1")
+    for pattern in (*_WRITTEN, *style):
         if match := pattern.fullmatch(shape):
             return _Fields(match, characters).written()
-    return _parse_digits(shape, characters)
-
-
-def _parse_digits(shape: str, characters: NDArray[np.uint8]) -> Times | None:
-    """An epoch, or a date and time run together, which can be just as long."""
-    match = _RUN_TOGETHER.fullmatch(shape)
-    spelled = _Fields(match, characters).written() if match else None
-    match = _EPOCH.fullmatch(shape)
-    if match is None or len(match["count"]) not in _EPOCH_UNITS:
-        return spelled
-    epoch = _Fields(match, characters).epoch()
-    if spelled is None or np.mean(spelled.by_order["ymd"] != INVALID) <= 0.5:
-        return epoch
-    # A short run of epoch seconds can spell dates by chance, but it cannot lie in the future.
-    is_past = epoch.by_order["ymd"].max() <= from_datetime(datetime.now(UTC))
-    return epoch if len(match["count"]) == 10 and is_past else spelled
+    match = _COUNT.fullmatch(shape)
+    return _Fields(match, characters).counted() if match else None
 
 
 class _Fields:
@@ -125,17 +189,17 @@ class _Fields:
         self._texts = match.groupdict("")
         self._characters = characters
 
-    def epoch(self) -> Times:
-        unit = _EPOCH_UNITS[len(self._texts["count"])]
+    def counted(self) -> Times:
+        sign = -1 if self._texts["sign"] else 1
         count = self._number("count")
-        fraction = self._microseconds() * unit // 10**9
-        times = count * (unit // 1000) + fraction if unit > 1 else count // 1000
-        times[times < 0] = INVALID
-        return Times(dict.fromkeys(ORDERS, times), has_zone=True)
+        fractions = sign * self._number("fraction") / 10 ** len(self._texts["fraction"])
+        counts = np.where(count < 0, INVALID, sign * count)
+        return Times(dict.fromkeys(ORDERS, counts), has_zone=True, fractions=fractions)
 
-    def written(self) -> Times:
+    def written(self) -> Times | None:
         clock, year = self._clock(), self._number("year")
         has_short_year = len(self._texts["year"]) == 2
+        has_day = "day" in self._texts or "first" in self._texts
         if has_short_year:
             year = _full_year(year)
         if "first" in self._texts:
@@ -148,10 +212,23 @@ class _Fields:
             if has_short_year and len(self._texts["first"]) == 2:
                 by_order["ymd"] = _combine(_full_year(first), second, self._number("year"), clock)
         else:
-            month = self._number("month") + _MONTHS.get(self._texts.get("month_name", ""), 0)
-            by_order = dict.fromkeys(ORDERS, _combine(year, month, self._number("day"), clock))
+            month = self._number("month")
+            if "month_name" in self._texts:
+                named = month_number(self._original("month_name"))
+                if named is None:
+                    return None
+                month += named
+            day = self._number("day") + (not has_day)
+            by_order = dict.fromkeys(ORDERS, _combine(year, month, day, clock))
         has_zone = bool(self._texts.get("utc") or self._texts.get("sign"))
-        return Times(by_order, has_zone, has_short_year)
+        return Times(by_order, has_zone, has_short_year, has_day, self._original("zone_name"))
+
+    def _original(self, field: str) -> str:
+        if not self._texts.get(field):
+            return ""
+        return (
+            self._characters[0, slice(*self._match.span(field))].tobytes().decode(errors="replace")
+        )
 
     def _clock(self) -> NDArray[np.int64]:
         """Microseconds after the date's midnight, less any offset from UTC."""
@@ -160,7 +237,7 @@ class _Fields:
         valid = (hour < 24) & (minute < 60) & (seconds < 60) & (zone_hour < 15) & (zone_minute < 60)
         if half := self._texts.get("half"):
             valid &= (hour >= 1) & (hour <= 12)
-            hour = hour % 12 + (12 if half == "pm" else 0)
+            hour = hour % 12 + (12 if half == "p" else 0)
         offset = (zone_hour * 60 + zone_minute) * (-1 if self._texts.get("sign") == "-" else 1)
         seconds += (hour * 60 + minute - offset) * 60
         return np.where(valid, seconds * MICROSECONDS_PER_SECOND + self._microseconds(), INVALID)

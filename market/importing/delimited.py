@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,12 @@ from numpy.typing import NDArray
 
 from market.core.series import PRICE_COLUMNS
 from market.importing import limits
+from market.importing.corrections import Corrections
 from market.importing.errors import PriceFileError, counted, quoted
+from market.importing.formats.source import Source
 from market.importing.layout import find_layout, tidy_cells
 from market.importing.numbers import NULLS
+from market.importing.report import Outline
 
 BLOCK_CHARACTERS = 2**22
 _SAMPLE_LINES = 200
@@ -37,14 +40,16 @@ class Block:
 
     def cells(self, decimal_mark: str | None) -> dict[str, NDArray[Any]]:
         """By role. Times come as bytes, columns of plain numbers as numbers, the rest as text."""
-        roles = sorted(self.positions, key=self.positions.__getitem__)
+        # One column may serve for several prices.
+        names = {at: role for role, at in self.positions.items()}
+        roles = [names[at] for at in sorted(names)]
         numeric = [role for role in roles if role in PRICE_COLUMNS]
         frame = pd.read_csv(
             io.BytesIO(self.content),
             sep=self.separator,
             header=None,
             names=roles,
-            usecols=sorted(self.positions.values()),
+            usecols=sorted(names),
             dtype={role: _TEXT_TYPES[role] for role in roles if role not in numeric},
             decimal=decimal_mark or _NO_DECIMAL_MARK,
             quoting=csv.QUOTE_NONE,
@@ -53,21 +58,22 @@ class Block:
             skip_blank_lines=False,
             low_memory=False,
         )
-        return {role: frame[role].to_numpy(_TEXT_TYPES.get(role)) for role in roles}
+        return {
+            role: frame[names[at]].to_numpy(_TEXT_TYPES.get(role))
+            for role, at in self.positions.items()
+        }
 
 
 class DelimitedTable:
-    def __init__(self, text: TextIO) -> None:
-        self._text = text
-        self._lines_read = 0
+    def __init__(self, source: Source, corrections: Corrections, outline: Outline) -> None:
+        self.source = source
+        self._text = source.text
+        self._lines_read = source.first_line - 1
         start = list(islice(self._lines(), limits.MAX_TITLE_LINES + _SAMPLE_LINES))
         start[:1] = [line.lstrip("\ufeff") for line in start[:1]]
-        self.layout = find_layout(start)
+        self.layout = find_layout(start, corrections.chosen_columns(), outline, source.first_line)
+        outline.columns = {role: at + 1 for role, at in self.layout.columns.positions.items()}
         self._sample_text = "".join(start[self.layout.lines_before_data :])
-        text.seek(0)
-        for _ in range(self.layout.lines_before_data):
-            text.readline()
-        self._lines_read = self.layout.lines_before_data
 
     @property
     def points_are_decimal(self) -> bool:
@@ -77,9 +83,16 @@ class DelimitedTable:
         is_quoted = any(
             f'"{row[position]}"' in self._sample_text for row in layout.sample if row[position]
         )
-        return is_metatrader or (layout.separator == "," and not is_quoted)
+        is_plain_csv = layout.separator == "," and not is_quoted
+        is_typed = self.source.points_are_decimal and layout.separator == "\t"
+        return is_typed or is_metatrader or is_plain_csv
 
     def blocks(self) -> Iterator[Block]:
+        """From the first row, each time that it is called."""
+        self._text.seek(0)
+        for _ in range(self.layout.lines_before_data):
+            self._text.readline()
+        self._lines_read = self.layout.lines_before_data + self.source.first_line - 1
         while text := self._text.read(BLOCK_CHARACTERS):
             text += self._text.readline(limits.MAX_LINE_LENGTH)
             if not text.endswith("\n"):
@@ -87,7 +100,7 @@ class DelimitedTable:
                     raise _line_too_long(self._lines_read + text.count("\n") + 1)
                 text += "\n"
             # pandas would end a cell at a NUL, and so read "12\x003" as 12.
-            text = text.replace("\0", "\ufffd")
+            text = text.replace("\0", "\ufffd").replace("\ufeff", "").replace("\x1a", "")
             block = self._regular_block(text) or self._tidied_block(text)
             if len(block.lines):
                 yield block
@@ -103,8 +116,9 @@ class DelimitedTable:
         """The quick way, for text that needs no tidying. pandas would hide a ragged row."""
         layout = self.layout
         positions = layout.columns.positions
-        repeats_header = layout.header[positions["open"]] + layout.separator in text
-        if '"' in text or layout.separator == " " or repeats_header:
+        heading = layout.header[positions["open"]]
+        repeats_header = bool(heading) and heading + layout.separator in text
+        if '"' in text or layout.separator == " " or repeats_header or layout.columns.by_symbol:
             return None
         content = text.encode()
         row_marks = f"{layout.separator * (len(layout.header) - 1)}\n".encode()
@@ -118,6 +132,7 @@ class DelimitedTable:
 
     def _tidied_block(self, text: str) -> Block:
         positions, width = self.layout.columns.positions, len(self.layout.header)
+        by_symbol = self.layout.columns.by_symbol
         rows, lines = [], []
         for line, row in self._rows(text):
             if any(row) and row != self.layout.header:
@@ -126,9 +141,11 @@ class DelimitedTable:
                     row = [row[0] if at == positions["time"] else "" for at in range(width)]
                 elif len(row) != width:
                     self._check_width(row, line)
-                rows.append("\t".join([row[at] for at in positions.values()]))
-                lines.append(line)
-        renumbered = {role: position for position, role in enumerate(positions)}
+                for symbol, own in by_symbol.items() or [("", positions)]:
+                    rows.append("\t".join([*(row[at] for at in own.values()), symbol]))
+                    lines.append(line)
+        roles = [*positions, "symbol"] if by_symbol else positions
+        renumbered = {role: position for position, role in enumerate(roles)}
         return Block("\n".join(rows).encode(), "\t", renumbered, np.array(lines, np.int32))
 
     def _rows(self, text: str) -> Iterator[tuple[int, list[str]]]:
@@ -155,9 +172,16 @@ class DelimitedTable:
     def _check_width(self, row: list[str], line: int) -> None:
         """Spreadsheets add and drop empty cells at the end of a row, which is harmless."""
         width = len(self.layout.header)
-        needed = max(self.layout.columns.positions.values()) + 1
-        if not any(row[width:]) and len(row) >= needed:
+        columns = self.layout.columns
+        needed = max(
+            max(each.values()) for each in (columns.positions, *columns.by_symbol.values())
+        )
+        # A workbook stores no empty cells.
+        is_complete = len(row) > needed or self.source.is_sparse
+        if is_complete and not any(row[width:]):
+            row += [""] * (width - len(row))
             return
+        whole = "header" if any(self.layout.header) else "table"
         fix = (
             "Put quotes around any value that contains the separator."
             if len(row) > width
@@ -165,7 +189,8 @@ class DelimitedTable:
         )
         raise PriceFileError(
             f"Line {line}: {quoted(self.layout.separator.join(row))} has "
-            f"{counted(len(row), 'cell')}, but the header has {width}. {fix}"
+            f"{counted(len(row), 'cell')}, but the {whole} "
+            f"has {width}. {fix}"
         )
 
 

@@ -10,10 +10,26 @@ from numpy.typing import NDArray
 
 from market.importing.errors import PriceFileError, quoted
 
-NULLS = ("", "-", "--", "null", "NULL", "Null", "None", "nan", "NaN", "NA", "N/A", "n/a", "#N/A")
+NULLS: tuple[str, ...] = (
+    "",
+    "-",
+    "--",
+    "null",
+    "NULL",
+    "Null",
+    "None",
+    "nan",
+    "NaN",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+)
+NULLS += ("N/D", "#NV", "#N/D", "na", "<NA>", "NaT", "\\N", ".", "\u2013", "\u2014")
 
 _MARK_NAMES = {".": "point", ",": "comma"}
-_EXPONENTS = {"": "", "K": "e3", "M": "e6", "B": "e9"}
+_SUFFIXES = {3: "k tsd", 4: "万 萬", 6: "m mn mm mio mln", 8: "亿 億", 9: "b bn mrd mld", 12: "t"}
+_EXPONENTS = {name: f"e{power}" for power, names in _SUFFIXES.items() for name in names.split()}
 
 
 def _number_pattern(decimal_mark: str, group_mark: str) -> re.Pattern[str]:
@@ -23,32 +39,53 @@ def _number_pattern(decimal_mark: str, group_mark: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<sign>[-+]?)(?=[{decimal_mark}]?\d)(?:(?P<whole>\d*)|(?P<grouped>{grouped}))"
         rf"(?:[{decimal_mark}](?P<fraction>\d*))?"
-        r"(?:(?P<exponent>[eE][-+]?\d+)|\s?(?P<suffix>[kKMB]))?"
+        rf"(?:(?P<exponent>[eE][-+]?\d+)|\s?(?P<suffix>(?i:{'|'.join(_EXPONENTS)}))\.?)?"
     )
 
 
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_PADDING = " \t\xa0\u202f$€£¥₹"
+_MONEY = (
+    r"(?:[A-Z]{1,2}\$|[$€£¥₹₩₽₺₪₫₴฿₿円元\uffe5]|zł|Kč|kr\.?|Rs\.?|Rp"
+    r"|USDT?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR|BRL|CNY|HKD|SEK|NOK|DKK|PLN|TRY|RUB|ZAR|MXN|KRW)"
+)
+_PADDING = re.compile(rf"^(-?)\s*{_MONEY}\s*|\s*{_MONEY}$")
 
 
-def _parse(text: str, decimal_mark: str) -> float | None:
-    match = _PATTERNS[decimal_mark].fullmatch(text.strip(_PADDING))
+def marks_that_fit(text: str) -> list[str]:
+    return [mark for mark in _PATTERNS if parse_number(text, mark) is not None]
+
+
+def parse_number(text: str, decimal_mark: str) -> float | None:
+    """NaN for an empty or null cell, and None for what is no number."""
+    pattern, text = _PATTERNS[decimal_mark], text.strip()
+    match = pattern.fullmatch(text) or pattern.fullmatch(
+        _PADDING.sub(r"\1", text.replace("\u2212", "-"))
+    )
     if match is None:
-        return math.nan if text.strip() in NULLS else None
+        return math.nan if text in NULLS else None
     sign, whole, grouped, fraction, exponent, suffix = match.groups("")
     whole = whole or re.sub(r"\D", "", grouped)
     # One conversion from text is exact, where multiplying by 1,000 would round twice.
-    return float(f"{sign}{whole}.{fraction}{exponent}{_EXPONENTS[suffix.upper()]}")
+    return float(f"{sign}{whole}.{fraction}{exponent}{_EXPONENTS.get(suffix.lower(), '')}")
 
 
 class NumberReader:
     """The first number that reads only one way settles the mark for all the others."""
 
-    def __init__(self, sample: Iterable[str], *, points_are_decimal: bool) -> None:
-        self.decimal_mark: str | None = None
-        self._evidence = ""
-        self._points_are_decimal = points_are_decimal
-        self._settle(sample)
+    def __init__(self, decimal_mark: str | None) -> None:
+        self.decimal_mark = decimal_mark
+        self._evidence = "that was chosen"
+
+    def settle(self, cells: Iterable[str]) -> bool:
+        """Whether the mark is now known."""
+        for cell in () if self.decimal_mark else cells:
+            if len(marks := marks_that_fit(cell)) == 1:
+                self.decimal_mark, self._evidence = marks[0], f"of {quoted(cell)}"
+                break
+        return self.decimal_mark is not None
+
+    def take_points_as_decimal(self) -> None:
+        self.decimal_mark, self._evidence = ".", "of the rows before it"
 
     def read(
         self, columns: dict[str, NDArray[Any]], lines: NDArray[np.int32]
@@ -60,37 +97,28 @@ class NumberReader:
             if cells.dtype.kind not in "iuf"
         }
         if self.decimal_mark is None:
-            self._settle(cell for cells in texts.values() for cell in cells)
-        if self.decimal_mark is None:
             self._refuse_ambiguity(texts, lines)
         return {
             role: self._convert(role, texts[role], lines) if role in texts else cells.astype(float)
             for role, cells in columns.items()
         }
 
-    def _settle(self, cells: Iterable[str]) -> None:
-        for cell in cells:
-            marks = [mark for mark in _PATTERNS if _parse(cell, mark) is not None]
-            if len(marks) == 1:
-                self.decimal_mark, self._evidence = marks[0], cell
-                return
-
     def _refuse_ambiguity(self, texts: dict[str, list[str]], lines: NDArray[np.int32]) -> None:
         for role, cells in texts.items():
             for line, cell in zip(lines, cells, strict=True):
-                doubtful = "," in cell or ("." in cell and not self._points_are_decimal)
-                if doubtful and (first := _parse(cell, ".")) and (second := _parse(cell, ",")):
+                first, second = parse_number(cell, "."), parse_number(cell, ",")
+                if first and second and abs(first - second) > 0:
                     raise PriceFileError(
                         f"Line {line}: the {role} {quoted(cell)} could be {first:.12g} or "
-                        f"{second:.12g}, and the other numbers do not settle it. Save the file "
-                        "with commas between columns, a decimal point, and no quotes or "
-                        "digit grouping."
+                        f"{second:.12g}, and the other numbers do not settle it. "
+                        "Set the decimal mark to point or comma.",
+                        "decimal",
                     )
 
     def _convert(
         self, role: str, cells: list[str], lines: NDArray[np.int32]
     ) -> NDArray[np.float64]:
-        values = [_parse(cell, self.decimal_mark or ".") for cell in cells]
+        values = [parse_number(cell, self.decimal_mark or ".") for cell in cells]
         if None in values:
             row = values.index(None)
             raise PriceFileError(
@@ -99,9 +127,9 @@ class NumberReader:
         return np.array(values, np.float64)
 
     def _fault(self, cell: str) -> str:
-        if self.decimal_mark and any(_parse(cell, mark) is not None for mark in _PATTERNS):
+        if self.decimal_mark and marks_that_fit(cell):
             return (
-                f"does not fit the decimal {_MARK_NAMES[self.decimal_mark]} of "
-                f"{quoted(self._evidence)}. Write every number in the file the same way."
+                f"does not fit the decimal {_MARK_NAMES[self.decimal_mark]} "
+                f"{self._evidence}. Write every number in the file the same way."
             )
         return "is not a number. Correct it or remove the line."

@@ -1,6 +1,6 @@
 """Turns wall-clock times into UTC."""
 
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,12 @@ def find_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        for known in available_timezones():
+            if known.lower() == name.lower():
+                return ZoneInfo(known)
         raise PriceFileError(
-            f"{quoted(name)} is not a time zone. Use a name such as America/New_York or UTC."
+            f"{quoted(name)} is not a time zone. Use a name such as America/New_York or UTC.",
+            "timezone",
         ) from error
 
 
@@ -33,7 +37,8 @@ def to_utc(times: NDArray[np.int64], lines: NDArray[np.int32], zone: ZoneInfo) -
         row = int(skipped.argmax())
         raise PriceFileError(
             f"Line {lines[row]}: {wall[row]} never happened in {zone.key}, because the clocks "
-            "went forward. Check the time zone."
+            "went forward. Check the time zone.",
+            "timezone",
         )
     local = wall.tz_localize(zone, "NaT")
     utc, repeated = _microseconds(local), np.flatnonzero(local.isna())
@@ -46,7 +51,8 @@ def to_utc(times: NDArray[np.int64], lines: NDArray[np.int32], zone: ZoneInfo) -
             raise PriceFileError(
                 f"Line {lines[rows[0]]}: {wall[rows[0]]} happened twice in {zone.key}, because "
                 "the clocks went back, and the rows do not show which is meant. Check the time "
-                "zone, or export the times in UTC or with offsets."
+                "zone, or export the times in UTC or with offsets.",
+                "timezone",
             ) from error
     return utc
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.cast import BUYER, RISING
+from tests.cast import BUYER
 from tests.prices import FREE
 
 FLIPPER = """class Agent:
@@ -81,16 +81,6 @@ def test_synthetic_prices_are_labelled_wherever_they_show(owner):
         mentions = re.findall(r"(?<!Delete )Made up(.{0,60})", text)
         assert mentions
         assert all("synthetic" in after for after in mentions), page
-
-
-def test_the_upload_page_reads_a_file_or_says_what_is_wrong(owner):
-    def upload(text):
-        file = io.BytesIO(text.encode())
-        file.name = "ACME.csv"
-        return owner.web.post("/datasets/upload", {"file": file}, follow=True).text
-
-    assert "Read 5 bars of ACME" in upload(RISING)
-    assert "twelve" in upload(RISING.replace("120", "twelve"))
 
 
 def test_the_form_keeps_its_users_choices_in_view_but_not_other_peoples(owner):

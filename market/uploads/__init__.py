@@ -1,0 +1,1 @@
+"""Price files that users upload: their preview, their corrections and their import."""
