@@ -4,6 +4,7 @@ from functools import cached_property
 from django.db import models
 
 from accounts.models import Record, TenantModel, User
+from agents.library.models import PinnedLibrary
 from agents.models import AgentVersion
 from backtests.engine.window import between
 from market.core.series import Series
@@ -30,6 +31,7 @@ class Backtest(Record):
     # Every setting, defaults included, so that a later change of default alters no record.
     settings = models.JSONField()
     params = models.JSONField()
+    library = models.ForeignKey(PinnedLibrary, models.RESTRICT, null=True, related_name="+")
     sealed = models.BooleanField()
     envelope = models.JSONField(default=dict)
     goals = models.JSONField(default=list)
@@ -114,6 +116,9 @@ class BacktestDetail(TenantModel):
     snapshots = models.JSONField(default=list)
     # One little-endian float64 for each bar, compressed with zlib.
     equity = models.BinaryField(default=b"")
+    # A packed Outline, and what `breakdown` gives. The oldest backtests have neither.
+    outline = models.BinaryField(default=b"")
+    breakdown = models.JSONField(default=dict)
 
 
 class BacktestTrade(TenantModel):
@@ -132,6 +137,9 @@ class BacktestTrade(TenantModel):
     entry_reason = models.TextField(blank=True)
     stop_loss = models.FloatField(null=True)
     take_profit = models.FloatField(null=True)
+    # Fractions of the entry price. The oldest backtests have none.
+    best_excursion = models.FloatField(null=True)
+    worst_excursion = models.FloatField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("backtest", "number", name="one_backtest_trade")]

@@ -14,14 +14,18 @@ urlpatterns = [
     path("api/", include("market.api")),
     path("api/", include("market.context.api")),
     path("api/", include("market.screening.api")),
+    path("api/", include("market.uploads.api")),
     path("api/", include("brokers.api")),
     path("api/", include("risk.api")),
     path("api/", include("agents.api")),
     path("api/", include("agents.runtime.api")),
+    path("api/", include("agents.library.api")),
     path("api/", include("agents.llm.api")),
+    path("api/", include("agents.indicator_preview.api")),
     path("api/", include("agents.personas.api")),
     path("api/", include("agents.memories.api")),
     path("api/", include("backtests.api")),
+    path("api/", include("backtests.results_api")),
     path("", include("frontend.urls")),
 ]
 

@@ -4,7 +4,10 @@ from frontend.views import (
     agents,
     backtests,
     broker_accounts,
+    comparison,
+    custom_indicators,
     datasets,
+    indicator_preview,
     language_models,
     linked_accounts,
     linking,
@@ -17,10 +20,12 @@ from frontend.views import (
     screening,
     tokens,
     trading,
+    uploads,
     workspace,
 )
 
 _AGENT = "agent-studio/<uuid:agent_id>"
+_INDICATOR = "custom-indicators/<uuid:indicator_id>"
 _ACCOUNT = "broker-accounts/<uuid:account_id>"
 
 urlpatterns = [
@@ -49,6 +54,21 @@ urlpatterns = [
     path(f"{_AGENT}/reset-breaker", trading.reset_breaker, name="reset-breaker"),
     path(f"{_AGENT}/decisions/<int:seq>/approve", trading.approve, name="approve"),
     path(f"{_AGENT}/decisions/<int:seq>/reject", trading.reject, name="reject"),
+    path(f"{_AGENT}/unpin", custom_indicators.unpin, name="unpin-agent"),
+    path("custom-indicators", custom_indicators.overview, name="custom-indicators"),
+    path("custom-indicators/new", custom_indicators.new, name="new-indicator"),
+    path(_INDICATOR, custom_indicators.edit, name="indicator"),
+    path(f"{_INDICATOR}/delete", custom_indicators.delete, name="delete-indicator"),
+    path(
+        f"{_INDICATOR}/versions/<int:number>", custom_indicators.version, name="indicator-version"
+    ),
+    path(
+        f"{_INDICATOR}/versions/<int:number>/restore",
+        custom_indicators.restore,
+        name="restore-indicator",
+    ),
+    path("indicators", indicator_preview.choices, name="indicator-choices"),
+    path("indicators/preview", indicator_preview.chart, name="indicator-chart"),
     path("approvals", trading.inbox, name="inbox"),
     path("books/<uuid:book_id>/equity", trading.equity, name="book-equity"),
     path("broker-accounts", broker_accounts.overview, name="accounts"),
@@ -84,9 +104,16 @@ urlpatterns = [
     path("limit-changes/<uuid:change_id>/reject", risk.reject_change, name="reject-change"),
     path("risk/ledger", risk.ledger, name="ledger"),
     path("backtests", backtests.history, name="backtests"),
+    path("backtests/compare", comparison.side_by_side, name="compare-backtests"),
     path("backtests/<uuid:backtest_id>", backtests.result, name="backtest"),
     path("backtests/<uuid:backtest_id>/chart", backtests.chart, name="backtest-chart"),
     path("backtests/<uuid:backtest_id>/trades.csv", backtests.export_trades, name="backtest-csv"),
+    path("backtests/<uuid:backtest_id>/months.csv", backtests.export_months, name="months-csv"),
+    path(
+        "backtests/<uuid:backtest_id>/distribution.csv",
+        backtests.export_distribution,
+        name="distribution-csv",
+    ),
     path("backtests/<uuid:backtest_id>/cancel", backtests.cancel, name="cancel-backtest"),
     path("backtests/<uuid:backtest_id>/equity", persona_backtests.equity, name="backtest-equity"),
     path("backtests/<uuid:backtest_id>/stop", persona_backtests.stop, name="stop-backtest"),
@@ -97,7 +124,10 @@ urlpatterns = [
     path("backtests/<uuid:backtest_id>/repeat", backtests.repeat, name="repeat-backtest"),
     path("backtests/<uuid:backtest_id>/delete", backtests.delete, name="delete-backtest"),
     path("datasets", datasets.catalogue, name="datasets"),
-    path("datasets/upload", datasets.upload, name="upload-dataset"),
+    path("datasets/upload", uploads.upload, name="upload-dataset"),
+    path("datasets/uploads/<uuid:upload_id>", uploads.preview, name="upload-preview"),
+    path("datasets/uploads/<uuid:upload_id>/discard", uploads.discard, name="discard-upload"),
+    path("datasets/<uuid:dataset_id>/report", uploads.report, name="import-report"),
     path("datasets/<uuid:dataset_id>/delete", datasets.delete, name="delete-dataset"),
     path("datasets/news", news.files, name="news"),
     path("datasets/news/<uuid:news_file_id>/delete", news.delete, name="delete-news"),

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
+from backtests.engine.breakdown import breakdown
 from backtests.engine.cross_check import CrossCheck
+from backtests.engine.excursions import excursions_of
 from backtests.engine.feed import Feed
 from backtests.engine.gating import BacktestGate, RiskRules
 from backtests.engine.metrics import Metrics, measure
@@ -32,6 +34,10 @@ class Result:
     ignored: dict[str, int]
     times: NDArray[np.int64]
     equity: NDArray[np.float64]
+    feed: Feed
+    # A row for each trade.
+    excursions: NDArray[np.float64]
+    breakdown: dict[str, Any]
     final_state: dict[str, Any] = field(default_factory=dict)
     snapshots: list[Snapshot] = field(default_factory=list)
     output: str = ""
@@ -46,11 +52,12 @@ def run_backtest(
     sealed: bool = False,
     rules: RiskRules | None = None,
     limits: Limits | None = None,
+    library: dict[str, Any] | None = None,
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Result:
     """Raises AgentError if the agent fails. `on_progress` is called often, and may raise."""
     feed = Feed(all_series)
-    job = Job(code, feed, terms, params or {}, limits or Limits.from_environment(), rules)
+    job = Job(code, feed, terms, params or {}, limits or Limits.from_environment(), rules, library)
     if rules and len(all_series) > 1:
         raise ValueError("a backtest under an envelope takes one symbol")
     sealed = sealed or rules is not None
@@ -105,6 +112,15 @@ def result_of(replay: Replay, gate: BacktestGate | None) -> Result:
         ignored=dict(simulator.ignored),
         times=times,
         equity=equity,
+        feed=feed,
+        excursions=excursions_of(
+            simulator.trades,
+            feed,
+            steps,
+            simulator.additions,
+            fills_at_close=simulator.terms.fill == "close",
+        ),
+        breakdown=breakdown(times, equity, float(simulator.terms.capital), simulator.trades),
     )
 
 

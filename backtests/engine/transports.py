@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
+from agents.parameters import resolve
 from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
 from agents.sandbox.session import AgentSession, Answer
@@ -43,17 +44,19 @@ class Job:
     params: dict[str, Any]
     limits: Limits
     rules: RiskRules | None = None
+    library: dict[str, Any] | None = None
     started: float = field(default_factory=time.monotonic)
+    mode: str = "backtest"
 
     @property
     def context(self) -> dict[str, Any]:
         return {
-            "mode": "backtest",
+            "mode": self.mode,
             "symbol": self.feed.symbols[0],
             "symbols": self.feed.symbols,
             "initial_capital": float(self.terms.capital),
             "fee_rate": float(self.terms.fee),
-            "params": self.params,
+            "params": resolve(self.code, self.params),
         }
 
 
@@ -104,7 +107,7 @@ class Pass:
         job, session = self._job, self._session
         if not self._steps:
             shadow = {"terms": job.terms.to_json(), "last_times": job.feed.last_times}
-            session.start(job.code, job.context, None if self.sealed else shadow)
+            session.start(job.code, job.context, None if self.sealed else shadow, job.library)
         self._steps = steps
         if not self.sealed:
             self._feed_blocks(session)
