@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from backtests.engine.run import run_backtest
 from brokers.core.terms import Terms
 from config.environment import SOURCE_ROOT
@@ -8,8 +10,9 @@ from market.samples import SAMPLES
 PAGES = [SOURCE_ROOT / "README.md", *(SOURCE_ROOT / "docs").rglob("*.md")]
 
 
-def test_the_example_agent_trades():
-    code = re.search(r"```python\n(.*?)```", (SOURCE_ROOT / "docs/agents.md").read_text(), re.S)[1]
+@pytest.mark.parametrize("page", ["docs/agents.md", "docs/indicators.md"])
+def test_the_example_agent_trades(page):
+    code = re.search(r"```python\n(.*?)```", (SOURCE_ROOT / page).read_text(), re.S)[1]
     result = run_backtest(code, [SAMPLES["ibm"].load()], Terms())
     assert result.trades
     assert result.warnings == []

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from augy_indicators import rsi, sma
+from augy_indicators import roc, rsi, sma
 from market.core.series import Series
 
 Figures = dict[str, float]
@@ -16,7 +16,7 @@ def figures_of(bars: Series, price: float, scale: float) -> Figures:
     found |= {f"sma_{period}": sma(closes, period) for period in (20, 50, 200)}
     for back in (1, 5, 20):
         if len(closes) > back and closes[-1 - back] > 0:
-            found[f"change_{back}_bars_pct"] = 100 * (closes[-1] / closes[-1 - back] - 1)
+            found[f"change_{back}_bars_pct"] = roc(closes, back)
     if len(bars) > 20:
         before, last = bars[-21:-1], bars[-14:]
         found["prior_20_bar_high"] = before.high.max() * scale

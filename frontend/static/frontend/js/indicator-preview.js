@@ -130,6 +130,7 @@
       });
       if (!pane) return;
       chart.panes()[pane].setStretchFactor(1);
+      chart.priceScale("right", pane).applyOptions({ scaleMargins: { top: 0.18, bottom: 0.06 } });
       const lines = [{ text: call(indicator), color: ink, fontSize: 11, fontFamily: "Inter, sans-serif" }];
       createTextWatermark(chart.panes()[pane], { horzAlign: "left", vertAlign: "top", lines });
     });
