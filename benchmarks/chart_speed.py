@@ -1,5 +1,6 @@
 """A result's charts at a million bars, against a small backtest. See docs/benchmarks.md."""
 
+import secrets
 import shutil
 import statistics
 import sys
@@ -8,10 +9,10 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from django.conf import settings
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.backtest_speed import CAPITAL, as_frame, race, synthetic_bars
-from tests.frontend.browsing import sign_up
 from tests.remote import Remote
 from tests.stack import Stack
 
@@ -20,6 +21,7 @@ ROUNDS = 5
 
 
 def main() -> None:
+    settings.configure()  # Django encodes the upload.
     command = [sys.executable, "-m", "config.cli"]
     with (
         tempfile.TemporaryDirectory() as home,
@@ -31,6 +33,17 @@ def main() -> None:
         remote.token = stack.token(sign_up(page, stack))
         small, large = (f"{stack.url}/backtests/{run(remote, bars)}" for bars in (SMALL, LARGE))
         measure(page, small, large)
+
+
+def sign_up(page: Page, stack: Stack) -> str:
+    email, password = f"{secrets.token_hex(4)}@example.com", secrets.token_urlsafe()
+    page.goto(stack.url)
+    page.get_by_role("link", name="Sign up").click()
+    for name, value in (("email", email), ("password1", password), ("password2", password)):
+        page.fill(f"[name={name}]", value)
+    page.get_by_role("button", name="Sign Up").click()
+    page.wait_for_url("**/agent-studio")
+    return email
 
 
 def run(remote: Remote, bars: int) -> str:
