@@ -6,6 +6,7 @@ from functools import partial
 from uuid import UUID
 
 from accounts.events import enqueue
+from accounts.threads import Threads
 from brokers.linked.vault import StoredVault
 from brokers.models import BrokerAccount
 from brokers.venues.errors import Revoked
@@ -14,6 +15,8 @@ from brokers.venues.protocol import Venue
 
 _venues: dict[tuple[int, UUID], tuple[UUID, Venue]] = {}
 _lock = threading.Lock()
+# A slow Redis must not hold up the thread that reads a connection for many accounts.
+_wakers = Threads(1, "wake-up")
 
 
 def venue_of(account: BrokerAccount) -> Venue:
@@ -24,7 +27,7 @@ def venue_of(account: BrokerAccount) -> Venue:
         link_id, earlier = _venues.get(key, (None, None))
         if earlier and link_id == account.link_id:
             return earlier
-        wake = partial(enqueue, "risk.tend", account.workspace_id, account.id)
+        wake = partial(_wakers.submit, enqueue, "risk.tend", account.workspace_id, account.id)
         vault = StoredVault(account.workspace_id, account.link_id)
         venue = connector.connect(vault, account.offer, wake)
         _venues[key] = account.link_id, venue
