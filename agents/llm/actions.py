@@ -12,8 +12,8 @@ from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.encryption import encrypt
 from accounts.errors import Conflict, Invalid
+from accounts.outbound.addresses import checked_address
 from accounts.text import checked_name
-from agents.llm.addresses import checked_address
 from agents.llm.budgets import Payer, locked_policy
 from agents.llm.catalogue import fetch_model
 from agents.llm.chat_model import ChatModel

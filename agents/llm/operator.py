@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any, TypeVar
 
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 
+from accounts.outbound.addresses import allowed_networks
 from agents.llm.chat_model import OPERATOR_KEY, ChatModel, Prices
 from agents.llm.models import DEFAULT_MAX_OUTPUT_TOKENS, OutputMode
 from agents.llm.providers import PROVIDERS
@@ -49,15 +49,6 @@ def allowance() -> Decimal | None:
 
 def timeout_seconds() -> float:
     return float(_setting("TRADEHELM_MODEL_SECONDS", _amount, "a number of seconds") or 90)
-
-
-def allowed_networks() -> list[IPv4Network | IPv6Network]:
-    networks = _setting(
-        "TRADEHELM_MODEL_PRIVATE_NETWORKS",
-        lambda text: [ip_network(each.strip()) for each in text.split(",")],
-        "addresses or networks, such as 127.0.0.1,10.0.0.0/8",
-    )
-    return networks or []
 
 
 def check_settings(**_: Any) -> list[checks.CheckMessage]:

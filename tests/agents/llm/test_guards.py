@@ -9,9 +9,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from accounts.errors import Invalid
-from agents.llm import transport
+from accounts.outbound import transport
+from accounts.outbound.addresses import checked_address, is_permitted
 from agents.llm.actions import update_model
-from agents.llm.addresses import checked_address, is_permitted
 from agents.llm.catalogue import model_for
 from agents.llm.errors import MalformedReply, ProviderUnavailable
 from tests.agents.llm.questions import TENANT_KEY, add, failure, put

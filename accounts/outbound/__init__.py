@@ -1,0 +1,1 @@
+"""Requests to addresses that tenants give: models, webhooks and the like."""
