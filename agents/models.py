@@ -48,6 +48,10 @@ class Agent(Record):
     )
     envelope = models.JSONField(default=dict)
     goals = models.JSONField(default=list)
+    # The names of the tools that its model may call. Null allows those that are on by default.
+    tools = models.JSONField(null=True)
+    # Only the fields of a `Budget` that were chosen.
+    tool_budget = models.JSONField(default=dict)
     updated_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
@@ -132,5 +136,6 @@ class Call(TenantModel):
 
 
 # Django finds an app's tables through this module.
+import agents.conversations.models  # noqa: E402
 import agents.llm.models  # noqa: E402
 import agents.personas.models  # noqa: E402, F401

@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
 from accounts.models import ApiToken
+from agents.conversations.models import AgentTask
 from agents.llm.actions import add_model, set_agent_budget
 from agents.llm.budgets import Payer, reserve
 from agents.llm.models import RecordedReply
@@ -163,6 +164,10 @@ def furnish_persona(owner):
         debate = persona.debate(question=MARK)
         first, second = (owner.upload(name=MARK, symbol=name).json() for name in (MARK, "X"))
         tested = owner.backtest(persona.agent, first, datasets=[second["id"]], decide_every=9)
+    with owner.scope():
+        AgentTask.objects.create(
+            workspace_id=owner.workspace_id, agent_id=persona.id, kind="task", text=MARK
+        )
     insight = persona.list("decisions", "evidence")[0][-1]["insight"]
     ids = {"agent_id": persona.id, "insight_id": insight, "debate_id": debate["id"]}
     return ids | {"backtest_id": tested["id"]}

@@ -3,7 +3,9 @@
     with ModelServer(lambda system, prompt, schema: {"action": "hold"}) as server:
         Stack(home, server.environment("anthropic"))
 
-The script returns an object, a string to be sent as it is, or one of the faults below.
+The script returns an object, a string to be sent as it is, one of the faults below, or tool
+calls: `in_turn(call("get_price", symbol="X"), [call(...), call(...)], "All done.")`. With `steps`,
+every conversation starts the list again. What the tools said is in `server.requests[-1].results`.
 """
 
 import json
@@ -11,6 +13,7 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
 
 API_KEY = "sk-operator-0123456789abcdef"
 # Names that the price list knows.
@@ -35,6 +38,23 @@ class CutOff:
     text: str = '{"reasoning": "The trend is'
 
 
+@dataclass(frozen=True)
+class ToolCall:
+    """`arguments` may be a string, which OpenAI's formats send as it is."""
+
+    name: str
+    arguments: dict | str
+    id: str = field(default_factory=lambda: f"call_{uuid4().hex}")
+
+    @property
+    def text(self):
+        return self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
+
+
+def call(tool, /, **arguments):
+    return ToolCall(tool, arguments)
+
+
 RATE_LIMITED = Status(429)
 SERVER_ERROR = Status(500)
 BAD_KEY = Status(401)
@@ -53,6 +73,38 @@ class Request:
     system: str
     prompt: str
     schema: dict | None
+
+    @property
+    def tools(self):
+        return [each.get("function", each)["name"] for each in self.body.get("tools", [])]
+
+    @property
+    def rounds(self):
+        """For each earlier reply that called tools, the texts that came back."""
+        rounds = [[]]
+        for message in self.body.get("messages") or self.body["input"]:
+            if results := _results_in(message):
+                rounds[-1] += results
+            elif rounds[-1]:
+                rounds.append([])
+        return list(filter(None, rounds))
+
+    @property
+    def results(self):
+        return [text for each in self.rounds for text in each]
+
+
+_answering = threading.local()
+
+
+def steps(*replies):
+    """A script that gives each conversation these replies. One may be a function of the request."""
+
+    def script(*_):
+        reply = replies[min(len(_answering.request.rounds), len(replies) - 1)]
+        return reply(_answering.request) if callable(reply) else reply
+
+    return script
 
 
 def in_turn(*replies):
@@ -120,15 +172,17 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(path, headers, body, system, prompt, schema or _schema_within(system))
         server.requests.append(request)
+        _answering.request = request
         reply = server.script(system, prompt, request.schema)
         if reply is TIMEOUT:
             server.stopping.wait()
         elif isinstance(reply, Status):
             self._fail(reply)
         elif reply is not HANG_UP:
-            payload = write(
-                body["model"], _text_of(reply), isinstance(reply, CutOff), *server.usage
-            )
+            listed = reply if isinstance(reply, list) else [reply]
+            calls = [each for each in listed if isinstance(each, ToolCall)]
+            text = "" if calls else _text_of(reply)
+            payload = write(body["model"], text, calls, isinstance(reply, CutOff), *server.usage)
             self._send(200, json.dumps(payload).encode())
 
     def _fail(self, status):
@@ -159,11 +213,23 @@ def _schema_within(system):
 
 
 def _plain(content):
-    return content if isinstance(content, str) else "\n".join(part["text"] for part in content)
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content if "text" in part)
+
+
+def _results_in(message):
+    if message.get("role") == "tool":
+        return [_plain(message["content"])]
+    if message.get("type") == "function_call_output":
+        return [_plain(message["output"])]
+    parts = message["content"] if isinstance(message.get("content"), list) else []
+    return [_plain(part["content"]) for part in parts if part["type"] == "tool_result"]
 
 
 def _said_by(messages, *roles):
-    return "\n".join(_plain(each["content"]) for each in messages if each["role"] in roles)
+    said = (_plain(each["content"]) for each in messages if each.get("role") in roles)
+    return "\n".join(filter(None, said))
 
 
 def _read_messages(body):
@@ -171,14 +237,15 @@ def _read_messages(body):
     return _plain(body.get("system", "")), _said_by(body["messages"], "user"), schema
 
 
-def _write_message(model, text, cut_off, tokens_in, tokens_out):
+def _write_message(model, text, calls, cut_off, tokens_in, tokens_out):
+    uses = [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in calls]
     return {
         "id": "msg_1",
         "type": "message",
         "role": "assistant",
         "model": model,
-        "content": [{"type": "text", "text": text}],
-        "stop_reason": "max_tokens" if cut_off else "end_turn",
+        "content": uses or [{"type": "text", "text": text}],
+        "stop_reason": "max_tokens" if cut_off else "tool_use" if calls else "end_turn",
         "stop_sequence": None,
         "usage": {"input_tokens": tokens_in, "output_tokens": tokens_out},
     }
@@ -190,16 +257,21 @@ def _read_chat(body):
     return _said_by(messages, "system", "developer"), _said_by(messages, "user"), schema
 
 
-def _write_chat(model, text, cut_off, tokens_in, tokens_out):
+def _write_chat(model, text, calls, cut_off, tokens_in, tokens_out):
     message = {"role": "assistant", "content": text}
+    if calls:
+        message["content"] = None
+        message["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.text}}
+            for c in calls
+        ]
+    reason = "length" if cut_off else "tool_calls" if calls else "stop"
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",
         "created": 1,
         "model": model,
-        "choices": [
-            {"index": 0, "message": message, "finish_reason": "length" if cut_off else "stop"}
-        ],
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
         "usage": {
             "prompt_tokens": tokens_in,
             "completion_tokens": tokens_out,
@@ -214,10 +286,14 @@ def _read_responses(body):
     return system, _said_by(body["input"], "user"), schema
 
 
-def _write_response(model, text, cut_off, tokens_in, tokens_out):
+def _write_response(model, text, calls, cut_off, tokens_in, tokens_out):
     status = "incomplete" if cut_off else "completed"
     content = [{"type": "output_text", "text": text, "annotations": []}]
     message = {"id": "msg_1", "type": "message", "role": "assistant", "status": status}
+    uses = [
+        {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.text}
+        for c in calls
+    ]
     return {
         "id": "resp_1",
         "object": "response",
@@ -225,7 +301,7 @@ def _write_response(model, text, cut_off, tokens_in, tokens_out):
         "model": model,
         "status": status,
         "incomplete_details": {"reason": "max_output_tokens"} if cut_off else None,
-        "output": [message | {"content": content}],
+        "output": uses or [message | {"content": content}],
         "parallel_tool_calls": False,
         "tool_choice": "auto",
         "tools": [],

@@ -1,17 +1,19 @@
-"""The one way to ask a model."""
+"""Asking a model for a reply that fits a schema, and what every request goes through."""
 
 import hashlib
 import json
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from decimal import Decimal
-from typing import Any, Generic
+from typing import Any, Generic, TypeVar
 
 from django.db import connection
 
 from accounts.tenancy import workspace_scope
 from agents.llm.budgets import Payer, add_charge, release, reserve, settle
 from agents.llm.chat_model import ChatModel
+from agents.llm.completion import Completion
 from agents.llm.errors import MalformedReply, ProviderUnavailable
 from agents.llm.models import ChargeState, RecordedReply
 from agents.llm.operator import timeout_seconds
@@ -22,6 +24,8 @@ RETRY_PAUSES: tuple[float, ...] = (0.5, 2)
 _LONGEST_PAUSE = 10
 # What a provider puts around our text: roles, and its own words about the schema.
 _FRAMING_TOKENS = 1_000
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -59,15 +63,12 @@ def ask(
 
     With `reuse`, a request that was answered before gets that first reply again, free.
     """
-    if connection.in_atomic_block:
-        raise RuntimeError("a model must be asked outside any transaction")
-    if model.workspace_id is not None and str(model.workspace_id) != str(payer.workspace_id):
-        raise RuntimeError("the model belongs to another workspace")
+    check_askable(payer, model)
     question = _Question(storable(system), storable(prompt), schema.model_json_schema())
     digest = _digest(model, question)
     if reuse and (recorded := _replay(payer, model, digest)):
         return _answer(recorded, schema, model, Decimal(0), replayed=True)
-    reply = _with_retries(payer, model, question, RETRY_PAUSES if retry else ())
+    reply = with_retries(lambda: _attempt(payer, model, question), retry)
     first = _record(reply, digest)
     # If an identical request overtook this one, a rerun will get its reply, so this run must too.
     return _answer(first if reuse else reply, schema, model, reply.cost, replayed=False)
@@ -96,30 +97,38 @@ def _record(reply: RecordedReply, digest: str) -> RecordedReply:
     return first
 
 
-def _with_retries(
-    payer: Payer, model: ChatModel, question: _Question, pauses: tuple[float, ...]
-) -> RecordedReply:
-    for pause in pauses:
+def with_retries(attempt: Callable[[], Outcome], retry: bool = True) -> Outcome:
+    for pause in RETRY_PAUSES if retry else ():
         try:
-            return _attempt(payer, model, question)
+            return attempt()
         except ProviderUnavailable as failure:
             if not failure.transient:
                 raise
             time.sleep(min(max(pause, failure.wait), _LONGEST_PAUSE))
-    return _attempt(payer, model, question)
+    return attempt()
 
 
-def _attempt(payer: Payer, model: ChatModel, question: _Question) -> RecordedReply:
-    from agents.llm.wire import complete
+def check_askable(payer: Payer, model: ChatModel) -> None:
+    if connection.in_atomic_block:
+        raise RuntimeError("a model must be asked outside any transaction")
+    if model.workspace_id is not None and str(model.workspace_id) != str(payer.workspace_id):
+        raise RuntimeError("the model belongs to another workspace")
 
-    # No token is shorter than a byte.
-    text = question.system + question.prompt + json.dumps(question.schema)
-    most_input = len(text.encode()) + _FRAMING_TOKENS
-    charge = reserve(payer, model, cost_of(model, most_input, model.max_output_tokens))
+
+def worst_case(model: ChatModel, request_bytes: int) -> Decimal | None:
+    """No token is shorter than a byte."""
+    return cost_of(model, request_bytes + _FRAMING_TOKENS, model.max_output_tokens)
+
+
+def paid(
+    payer: Payer, model: ChatModel, most: Decimal | None, send: Callable[[], Completion]
+) -> tuple[Completion, Decimal]:
+    """One request and its cost, with `most` reserved while it is under way."""
+    charge = reserve(payer, model, most)
     # A pooled connection goes back to its pool for the wait.
     connection.close_if_unusable_or_obsolete()
     try:
-        done = complete(model, question.system, question.prompt, question.schema, timeout_seconds())
+        done = send()
     except ProviderUnavailable as failure:
         if not failure.maybe_billed:
             release(charge)
@@ -132,13 +141,24 @@ def _attempt(payer: Payer, model: ChatModel, question: _Question) -> RecordedRep
         done.cache_write_tokens,
     )
     settle(charge, done.input_tokens, done.output_tokens, cost)
+    return done, cost or Decimal(0)
+
+
+def _attempt(payer: Payer, model: ChatModel, question: _Question) -> RecordedReply:
+    from agents.llm.wire import complete
+
+    system, prompt, schema = question.system, question.prompt, question.schema
+    most = worst_case(model, len((system + prompt + json.dumps(schema)).encode()))
+    done, cost = paid(
+        payer, model, most, lambda: complete(model, system, prompt, schema, timeout_seconds())
+    )
     return RecordedReply(
         workspace_id=payer.workspace_id,
         text=done.text,
         cut_off=done.cut_off,
         input_tokens=done.input_tokens,
         output_tokens=done.output_tokens,
-        cost=cost or Decimal(0),
+        cost=cost,
     )
 
 

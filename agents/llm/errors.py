@@ -48,3 +48,11 @@ class BudgetExhausted(ModelError):
 
 class PriceUnknown(BudgetExhausted):
     """A budget applies, and could not be kept with a model whose price is unknown."""
+
+
+class OutOfTime(ModelError):
+    """The time of one tick, chat message or task."""
+
+
+class OutOfMoney(ModelError):
+    """The money of one tick, chat message or task. Nothing was sent."""

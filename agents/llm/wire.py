@@ -1,14 +1,14 @@
 """One request to a provider, through pydantic-ai. It is slow to import, and each SDK more so."""
 
 import asyncio
+import json
 import logging
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import httpx2
-from pydantic_ai import ModelRequest, ModelResponse, TextPart
+from pydantic_ai import ModelMessage, ModelRequest, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import ModelHTTPError, UserError
 from pydantic_ai.models import Model, ModelRequestParameters
@@ -16,6 +16,7 @@ from pydantic_ai.output import OutputObjectDefinition
 
 from accounts.encryption import Undecryptable, decrypt
 from agents.llm.chat_model import ChatModel
+from agents.llm.completion import Completion, ToolCall
 from agents.llm.errors import ProviderUnavailable
 from agents.llm.models import OutputMode
 from agents.llm.pricing import tokens_in
@@ -32,28 +33,31 @@ _SHORTEST_SECRET = 12
 # These enforce a schema for only some of their models, or none.
 _PROMPTED = ("deepseek", "groq", "openrouter")
 
-
-@dataclass(frozen=True)
-class Completion:
-    text: str
-    cut_off: bool
-    input_tokens: int
-    output_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
+Compose = Callable[[Model], tuple[list[ModelMessage], ModelRequestParameters]]
 
 
 def complete(
     model: ChatModel, system: str, prompt: str, schema: dict[str, Any], seconds: float
 ) -> Completion:
+    def compose(client: Model) -> tuple[list[ModelMessage], ModelRequestParameters]:
+        parameters = ModelRequestParameters(
+            output_mode="native" if _is_native(model, client) else "prompted",
+            output_object=OutputObjectDefinition(schema, name="reply"),
+        )
+        return [ModelRequest.user_text_prompt(prompt, instructions=system)], parameters
+
+    return exchange(model, compose, len(system) + len(prompt), seconds)
+
+
+def exchange(model: ChatModel, compose: Compose, characters: int, seconds: float) -> Completion:
     api_key = _api_key(model)
     try:
-        response = asyncio.run(_request(model, api_key, system, prompt, schema, seconds))
+        response = asyncio.run(_request(model, api_key, compose, seconds))
     # A tenant's server can send anything, and the SDKs fail on it in any way.
     except Exception as error:
         failure = _explained(error, model, api_key, seconds)
     else:
-        return _completion(response, api_key, len(system) + len(prompt))
+        return _completion(response, api_key, characters)
     # Raised out here so that it does not carry the SDK's error, which may quote the key.
     raise failure
 
@@ -76,7 +80,7 @@ def _api_key(model: ChatModel) -> str:
 
 
 async def _request(
-    model: ChatModel, api_key: str, system: str, prompt: str, schema: dict[str, Any], seconds: float
+    model: ChatModel, api_key: str, compose: Compose, seconds: float
 ) -> ModelResponse:
     async with http_client(model, api_key) as http:
         timeout = httpx2.Timeout(seconds, connect=min(seconds / 2, _CONNECT_SECONDS))
@@ -84,15 +88,12 @@ async def _request(
         options = {"api_key": api_key or "none", "base_url": model.url, "max_retries": 0}
         connect = _anthropic if model.provider == "anthropic" else _openai
         client = connect(model, http_client=http, timeout=timeout, **options)
-        parameters = ModelRequestParameters(
-            output_mode="native" if _is_native(model, client) else "prompted",
-            output_object=OutputObjectDefinition(schema, name="reply"),
-        )
+        messages, parameters = compose(client)
         # The client's own timeout restarts with each byte that arrives.
         async with asyncio.timeout(seconds):
             return await model_request(
                 client,
-                [ModelRequest.user_text_prompt(prompt, instructions=system)],
+                messages,
                 model_settings={
                     "max_tokens": model.max_output_tokens,
                     # It would tell some models that tags within the prompt, which quotes
@@ -164,6 +165,8 @@ def _profile(model: ChatModel) -> Any:
 
 def _completion(response: ModelResponse, api_key: str, characters_sent: int) -> Completion:
     text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
+    calls = [_call(part, api_key) for part in response.parts if isinstance(part, ToolCallPart)]
+    written = len(text) + sum(len(call.name) + len(call.arguments) for call in calls)
     usage = response.usage
     # A server that reports no usage is not thereby free.
     input_tokens = _bounded(usage.input_tokens) or tokens_in(characters_sent)
@@ -172,10 +175,18 @@ def _completion(response: ModelResponse, api_key: str, characters_sent: int) -> 
         text=_without(api_key, text),
         cut_off=response.finish_reason == "length",
         input_tokens=input_tokens,
-        output_tokens=_bounded(usage.output_tokens) or tokens_in(len(text)),
+        output_tokens=_bounded(usage.output_tokens) or tokens_in(written),
         cache_read_tokens=cache_read,
         cache_write_tokens=_bounded(usage.cache_write_tokens, input_tokens - cache_read),
+        calls=calls,
+        response=response,
     )
+
+
+def _call(part: ToolCallPart, api_key: str) -> ToolCall:
+    given = part.args or "{}"
+    text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+    return ToolCall(part.tool_call_id, _without(api_key, part.tool_name), _without(api_key, text))
 
 
 def _bounded(tokens: object, most: int = _MAX_TOKENS) -> int:

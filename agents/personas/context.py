@@ -1,13 +1,13 @@
 """The market context: facts with ids, prepared in full before a model is asked."""
 
-import json
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from agents.llm.quoting import untrusted
 from agents.personas import indicators
 from agents.personas.mask import Mask
 from agents.personas.situation import Situation
@@ -144,7 +144,7 @@ class Context:
             digest = item.get("digest")
             mood = f"sentiment {_plain(digest['sentiment'])} " if digest else ""
             summary = digest["summary"] if digest else item["summary"]
-            told = _untrusted(filter(None, [item["source"], item["headline"], summary]))
+            told = untrusted(filter(None, [item["source"], item["headline"], summary]))
             self._add(f"{name}.news_{number}", f"{item['time'][:16]} {mood}{told}")
 
     def _calendar(self, calendar: dict[str, Any]) -> None:
@@ -155,7 +155,7 @@ class Context:
             names = ("country", "event", "impact", "unit", "estimate", "actual", "previous")
             told = (f"{name} {event[name]}" for name in names if event[name] not in (None, ""))
             state = "released" if event["released"] else "upcoming"
-            self._add(f"calendar.{number}", f"{event['time'][:16]} {state} {_untrusted(told)}")
+            self._add(f"calendar.{number}", f"{event['time'][:16]} {state} {untrusted(told)}")
 
     def _memories(self, recalls: list[Recall]) -> None:
         self.notices += [each.notice for each in recalls]
@@ -179,7 +179,7 @@ class Context:
         chose = f"You chose: {memory.action}. {memory.reasoning}" if memory.action else ""
         outcome = memory.outcome.text if memory.outcome else "not known yet"
         parts = [memory.text, chose, f"Outcome: {outcome}" if memory.action else ""]
-        told = _untrusted(self._mask.text(part)[:_MEMORY_CHARACTERS] for part in parts if part)
+        told = untrusted(self._mask.text(part)[:_MEMORY_CHARACTERS] for part in parts if part)
         return f"{days} days ago {told}"
 
     def _note(self, what: str, section: dict[str, Any]) -> None:
@@ -209,9 +209,3 @@ def _availability(section: dict[str, Any]) -> str:
     if section["status"] == "available":
         return "available" if section["items"] else "nothing lately"
     return "incomplete" if section["status"] == "partial" else "unavailable"
-
-
-def _untrusted(parts: Iterable[str]) -> str:
-    """On one line and with no angle bracket, so it cannot close its tag or forge a fact."""
-    text = " ".join(" | ".join(parts).split()).replace("<", "(").replace(">", ")")
-    return f"<untrusted>{json.dumps(text, ensure_ascii=False)}</untrusted>"

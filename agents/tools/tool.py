@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, get_args
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
 
 from accounts.access import Actor
 from agents.models import Agent
 from brokers.models import Book
+
+Setting = Literal["tick", "chat", "task"]
+EVERYWHERE: tuple[Setting, ...] = get_args(Setting)
 
 
 class Arguments(BaseModel):
@@ -34,10 +38,21 @@ class ToolContext:
     as_of: datetime
     book: Book | None = None
     dry_run: bool = False
-    # How many agents have consulted or delegated on the way here.
-    depth: int = 0
+    # Only a tick has a book, so a chat or a task has nothing to place an order on.
+    setting: Setting = "tick"
+    # The agents that consulted or delegated on the way here, first to last.
+    callers: tuple[UUID, ...] = ()
+    # The tasks that this work has given to other agents.
+    delegated: list[UUID] = field(default_factory=list)
     # What a dry run's tools would have done.
     withheld: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Illustrated(NamedTuple):
+    """A result for the model, and a chart that only people see."""
+
+    result: Any
+    chart: dict[str, Any]
 
 
 Given = TypeVar("Given", bound=BaseModel)
@@ -45,9 +60,17 @@ Given = TypeVar("Given", bound=BaseModel)
 
 @dataclass(frozen=True)
 class Tool(Generic[Given]):
-    """`run` is called outside any transaction. It returns JSON, or raises `Refused`."""
+    """`run` is called outside any transaction. It returns JSON, or raises `Refused`.
+
+    `Invalid` counts as a bad call, which the model may correct once.
+    """
 
     name: str
     description: str
     arguments: type[Given]
     run: Callable[[ToolContext, Given], Any]
+    offered_in: tuple[Setting, ...] = EVERYWHERE
+    # Whether an agent has it until somebody chooses the agent's tools.
+    by_default: bool = True
+    # Shown to the model instead of that of `arguments`, where it is known only at run time.
+    schema: dict[str, Any] | None = None

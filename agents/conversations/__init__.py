@@ -1,0 +1,1 @@
+"""Chats with an agent, and the tasks that people and other agents give it."""
