@@ -14,8 +14,6 @@ import httpx2
 from accounts.outbound.addresses import PRIVATE, allowed_networks, is_permitted
 
 REDIRECTED = "The address answered with a redirect, which is never followed. Give the final one."
-    "The address answered with a redirect, which is never followed. Give the final address."
-)
 _MAX_REPLY_BYTES = 2_000_000
 
 
