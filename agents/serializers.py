@@ -13,14 +13,14 @@ from agents.runtime.configuration import TRADING_FIELDS
 from agents.runtime.overview import standings
 from agents.starters import STARTERS
 from brokers.core.terms import FILLS, SETTING_NAMES, SIZINGS
-from brokers.serializers import ExactField
+from brokers.serializers import CostFields, ExactField, SymbolResultSerializer
 from risk.core.gate import AUTONOMIES
 from risk.second_person import waiting_for
 
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 
 
-class SettingsFields(serializers.Serializer):
+class SettingsFields(CostFields):
     capital = NumberField(help_text="10,000 by default.", **_OPTIONAL)
     fee = NumberField(help_text="Of notional, on every fill. 0.001 by default.", **_OPTIONAL)
     slippage_bps = NumberField(help_text="5 by default.", **_OPTIONAL)
@@ -29,7 +29,6 @@ class SettingsFields(serializers.Serializer):
     max_positions = serializers.IntegerField(**_OPTIONAL)
     fill = serializers.ChoiceField(FILLS, **_OPTIONAL)
     risk_free = NumberField(help_text="A year. 0.02 by default.", **_OPTIONAL)
-    quantity_step = NumberField(help_text="Units are fractional without one.", **_OPTIONAL)
 
 
 def take_settings(body: dict[str, Any]) -> dict[str, Any]:
@@ -77,6 +76,7 @@ class StandingSerializer(serializers.Serializer):
     breaker = serializers.CharField(source="book.guard.breaker", help_text="Why, if it tripped.")
     goals = serializers.ListField(child=serializers.DictField())
     feeds = FeedSerializer(many=True)
+    by_symbol = SymbolResultSerializer(many=True)
 
 
 class _AgentFields(SettingsFields, PersonaFields, Body):

@@ -17,6 +17,7 @@ from agents.models import Agent
 from backtests.models import UNFINISHED, Backtest, BacktestStatus, FurtherDataset
 from backtests.personas.drafts import draft_persona, draft_rerun
 from market.models import Dataset
+from market.portfolios import check_portfolio
 from memory.store import forget
 from risk.core.envelope import parse_envelope
 from risk.core.goals import parse_goals
@@ -57,6 +58,7 @@ def draft_backtest(
     agent, datasets = _kept_from_deletion(actor, agent_id, dataset_ids)
     if not datasets:
         raise Invalid("dataset", "Choose a dataset.")
+    check_portfolio(datasets)
     for dataset in datasets:
         _check_window(dataset, start, end)
     backtest = _draft(
@@ -75,8 +77,6 @@ def draft_backtest(
         if params:
             raise Invalid("params", "A persona has no parameters.")
         draft_persona(backtest, decide_every, blind=blind)
-    elif len(datasets) > 1:
-        raise Invalid("datasets", "A code agent's backtest takes one dataset.")
     elif blind or decide_every is not None:
         raise Invalid("blind" if blind else "decide_every", "Only a persona's backtest has this.")
     return backtest

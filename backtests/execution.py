@@ -83,14 +83,13 @@ def _claim(workspace_id: UUID, backtest_id: UUID) -> Backtest | None:
 
 def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
     with workspace_scope(backtest.workspace_id):
-        (series,) = backtest.load_series()
-    if not len(series):
-        raise _Unrunnable(
-            f"{backtest.dataset} has no bars from {backtest.start} to {backtest.end}."
-        )
+        all_series = backtest.load_series()
+    for dataset, series in zip(backtest.datasets, all_series, strict=True):
+        if not len(series):
+            raise _Unrunnable(f"{dataset} has no bars from {backtest.start} to {backtest.end}.")
     result = run_backtest(
         backtest.version.code,
-        [series],
+        all_series,
         Terms.parse(backtest.settings),
         backtest.params,
         sealed=backtest.sealed,

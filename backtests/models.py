@@ -1,11 +1,14 @@
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 
 from accounts.models import Record, TenantModel, User
 from agents.models import AgentVersion
 from backtests.engine.window import between
+from brokers.by_symbol import stored_totals
+from brokers.core.by_symbol import symbol_results
 from market.core.series import Series
 from market.models import Dataset
 
@@ -85,6 +88,13 @@ class Backtest(Record):
     @property
     def last_day(self) -> date:
         return min(self.end or date.max, max(each.last_time for each in self.datasets).date())
+
+    @cached_property
+    def by_symbol(self) -> list[dict[str, Any]]:
+        if self.status != BacktestStatus.DONE:
+            return []
+        symbols = [each.symbol for each in self.datasets]
+        return symbol_results(symbols, stored_totals(self.trades.all()), self.settings["capital"])
 
     def load_series(self) -> list[Series]:
         return [between(dataset.load(), self.start, self.end) for dataset in self.datasets]

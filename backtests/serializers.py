@@ -5,12 +5,13 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, Reply
-from agents.personas.persona import MAX_SYMBOLS
 from agents.serializers import SettingsFields
 from backtests.models import Backtest, BacktestTrade
 from backtests.personas.serializers import PersonaRunSerializer, UsageSerializer
 from backtests.personas.usage import usage_of
 from brokers.core.book import Trade
+from brokers.serializers import SymbolResultSerializer
+from market.portfolios import MAX_DATASETS
 
 
 class NewBacktestSerializer(SettingsFields, Body):
@@ -19,8 +20,8 @@ class NewBacktestSerializer(SettingsFields, Body):
     datasets = serializers.ListField(
         child=serializers.UUIDField(),
         required=False,
-        max_length=MAX_SYMBOLS,
-        help_text="For a persona: one for each symbol, in place of `dataset` or after it.",
+        max_length=MAX_DATASETS,
+        help_text="One for each symbol, in place of `dataset` or after it.",
     )
     decide_every = serializers.IntegerField(
         required=False, allow_null=True, help_text="In bars. The persona's cadence by default."
@@ -73,6 +74,7 @@ class BacktestSerializer(BacktestSummarySerializer):
     output = serializers.CharField(source="detail.output", allow_null=True)
     snapshots = serializers.SerializerMethodField()
     usage = serializers.SerializerMethodField()
+    by_symbol = SymbolResultSerializer(many=True)
 
     class Meta(BacktestSummarySerializer.Meta):
         fields = [
@@ -81,6 +83,7 @@ class BacktestSerializer(BacktestSummarySerializer):
             "output",
             "snapshots",
             "usage",
+            "by_symbol",
         ]
 
     @extend_schema_field(UsageSerializer(allow_null=True))

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 from accounts.api.views import WorkspaceView
 from brokers import links_api, serializers
 from brokers.actions import accounts_of, create_paper_account
+from brokers.core.terms import COST_NAMES
 from brokers.models import BrokerAccount
 from brokers.overview import happenings_on, positions_of
 
@@ -30,6 +31,7 @@ class Accounts(WorkspaceView):
         body = self.body(serializers.NewAccountSerializer)
         replay, _ = body.pop("replay", {}), body.pop("broker")
         dataset = replay.pop("replay_id", None)
+        body["costs"] = {name: body.pop(name) for name in COST_NAMES if name in body}
         return self.one(create_paper_account(self.actor, dataset=dataset, **body, **replay), 201)
 
 

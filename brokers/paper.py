@@ -1,6 +1,7 @@
 """The persistent simulator. Its prices and quantities come from the same rules as a backtest's."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from operator import attrgetter
@@ -12,12 +13,13 @@ from django.utils import timezone
 from accounts.locks import trading_lock
 from accounts.statements import Row, insert, save, select, update
 from brokers.core.book import LONG, SHORT
-from brokers.core.fills import Bar, Guarded, level_exit, slipped
+from brokers.core.costs import carry, commission, next_charge, room_in_bar
+from brokers.core.fills import Bar, Guarded, level_exit, slipped, stopped_exit
 from brokers.core.intents import ENTRIES
-from brokers.core.money import ONE, ZERO
-from brokers.core.orders import Execution, OrderRequest, Report, Status, side_of
+from brokers.core.money import ZERO, to_decimal
+from brokers.core.orders import CARRY, Execution, OrderRequest, Report, Status, side_of
 from brokers.core.resting import after_entry, resting_fill
-from brokers.core.sizing import quantity_for_amount
+from brokers.core.sizing import at_most_held, entry_cost, quantity_for_amount
 from brokers.core.terms import Terms
 from brokers.fields import Exact
 from brokers.models import BrokerAccount, PaperExecution, PaperOrder, PaperPosition, Quote
@@ -31,6 +33,7 @@ _EXECUTED = attrgetter(
     "client_id", "book", "symbol", "action", "quantity", "price", "fee", "time", "level"
 )
 _LEVELS = ("stop_loss", "take_profit")
+_CUT_SHORT = "The rest was beyond max_volume_share"
 _KEPT = (
     *("client_id", "book", "symbol", "action", "quantity", "amount", "kind", "price"),
     *_LEVELS,
@@ -43,6 +46,8 @@ class PaperBroker:
     def __init__(self, account: BrokerAccount) -> None:
         self._account, self._workspace_id = account, account.workspace_id
         self._own: dict[str, Any] = {"workspace_id": account.workspace_id, "account_id": account.id}
+        # While a bar's open is being played, the quotes are as current as they can be.
+        self._is_opening = False
 
     def submit(self, request: OrderRequest) -> Report:
         fields = {name: getattr(request, name) for name in _KEPT}
@@ -59,6 +64,8 @@ class PaperBroker:
             )
             if request.at_once or order.action == "hold":
                 self._act_on_the_quote(order, request.at_once)
+        if order.status == Status.WORKING and order.quantity != request.quantity:
+            return Report(Status.WORKING, request.quantity - order.quantity)
         return _report(order)
 
     def cancel(self, request: OrderRequest) -> None:
@@ -83,14 +90,25 @@ class PaperBroker:
             signed = Sum(F("quantity") * F("direction"), output_field=Exact())
             return dict(held.annotate(signed=signed))
 
-    def play(self, time: int, bar: Bar) -> bool:
-        """Fill what this bar fills, under the caller's lock. False if it changed nothing."""
-        working = self._select(PaperOrder, "symbol = %s AND status = 'working'", bar.symbol)
+    def play(
+        self,
+        time: int,
+        bars: Sequence[Bar],
+        places: Mapping[tuple[str, str], int],
+        after_orders: Callable[[], None] | None = None,
+    ) -> bool:
+        """Fill what one timestamp's bars fill, under the caller's lock. False if nothing changed.
+
+        `places` orders each book's symbols. `after_orders` may submit entries that fill at once.
+        """
+        by_symbol = {bar.symbol: bar for bar in bars}
+        working = self._select(PaperOrder, "symbol = ANY(%s) AND status = 'working'", [*by_symbol])
+        working.sort(key=lambda o: (o.action in ENTRIES, places.get((o.book, o.symbol), 0)))
         changed, entered_inside = False, {}
-        for order in sorted(working, key=lambda order: order.action in ENTRIES):
+        for order in working:
             if not _was_there(order, time):
                 continue
-            slippage = Terms.parse(order.terms).slippage_bps
+            bar, slippage = by_symbol[order.symbol], Terms.parse(order.terms).market_bps
             if order.action == "hold":
                 changed = True
                 self._move_levels(order, time)
@@ -99,19 +117,36 @@ class PaperBroker:
                 _end(order, Status.CANCELLED, "No price came in time")
             elif hit := resting_fill(order.kind, _direction(order), order.price, bar, slippage):
                 changed = True
-                self._fill(order, hit.price, time)
+                self._fill(order, hit.price, time, bar.volume)
                 if order.action in ENTRIES and not hit.at_open:
-                    entered_inside[order.book] = after_entry(bar, _direction(order), hit.price)
-        for held in self._select(PaperPosition, "symbol = %s", bar.symbol):
-            terms = Terms.parse(held.terms)
-            if exit := level_exit(
-                levels_for(held, time), entered_inside.get(held.book, bar), terms.slippage_bps
-            ):
-                changed = True
-                action = "sell" if held.direction == LONG else "cover"
-                self._execute(held, action, held.quantity, exit.price, time, level=exit.reason)
-                held.delete()
+                    rest = after_entry(bar, _direction(order), hit.price)
+                    entered_inside[order.book, order.symbol] = rest
+        if after_orders:
+            changed = self._is_opening = True
+            after_orders()
+            self._is_opening = False
+        positions = self._select(PaperPosition, "symbol = ANY(%s)", [*by_symbol])
+        for held in sorted(positions, key=lambda each: places.get((each.book, each.symbol), 0)):
+            bar = entered_inside.get((held.book, held.symbol), by_symbol[held.symbol])
+            changed |= self._tend(held, time, bar)
         return changed
+
+    def _tend(self, held: PaperPosition, time: int, bar: Bar) -> bool:
+        """Charge it for a day that has ended, and check its levels."""
+        terms = Terms.parse(held.terms)
+        is_due = held.charged_to is not None and time >= next_charge(held.charged_to)
+        if is_due:
+            self._charge(held, to_decimal(bar.open), time)
+        exit = (stopped_exit if held.stopped else level_exit)(levels_for(held, time), bar, terms)
+        if exit is None:
+            return is_due
+        quantity = self._within_volume(held, held.quantity, time, bar.volume, terms)
+        if quantity < held.quantity and exit.reason == "stop_loss":
+            held.stopped = True
+            update(held, "stopped")
+        if quantity:
+            self._reduce(held, held, quantity, exit.price, time, level=exit.reason)
+        return True
 
     def _act_on_the_quote(self, order: PaperOrder, at_once: bool) -> None:
         """Without a current price, the order rests until the bar in which it was placed arrives."""
@@ -122,9 +157,11 @@ class PaperBroker:
                 self._move_levels(
                     order, from_datetime(quote.time) + _FEED_BAR, order.placed if at_once else None
                 )
-        elif condition == Condition.CURRENT:
-            price = slipped(quote.price, _direction(order), Terms.parse(order.terms).slippage_bps)
-            self._fill(order, price, from_datetime(quote.time))
+        elif condition == Condition.CURRENT or self._is_opening:
+            price = slipped(quote.price, _direction(order), Terms.parse(order.terms).market_bps)
+            # A replay's symbol may have had no bar at the account's latest time.
+            time = quote.time if self._account.feed else self._account.clock
+            self._fill(order, price, from_datetime(time), quote.volume)
 
     def _select(self, model: type[Row], condition: str, *values: Any) -> list[Row]:
         """Oldest first."""
@@ -149,33 +186,46 @@ class PaperBroker:
         held.save()
         _end(order, Status.FILLED)
 
-    def _fill(self, order: PaperOrder, price: Decimal, time: int) -> None:
-        held = self._held(order)
+    def _fill(self, order: PaperOrder, price: Decimal, time: int, volume: float) -> None:
+        held, terms = self._held(order), Terms.parse(order.terms)
         if order.action in ENTRIES:
-            self._enter(order, held, price, time)
+            self._enter(order, held, price, time, volume, terms)
         elif held is None or held.direction == _direction(order):
             _end(order, Status.REJECTED, "no_position")
-        else:
-            quantity = min(order.quantity, held.quantity)
-            self._execute(order, order.action, quantity, price, time, order.client_id)
-            held.quantity -= quantity
-            update(held, "quantity") if held.quantity else held.delete()
-            _end(order, Status.FILLED)
+        elif part := self._within_volume(order, order.quantity, time, volume, terms):
+            quantity = at_most_held(part, held.quantity)
+            self._reduce(order, held, quantity, price, time, order.client_id)
+            if part == order.quantity or not held.quantity:
+                _end(order, Status.FILLED)
+            else:
+                order.quantity -= part
+                update(order, "quantity")
 
     def _enter(
-        self, order: PaperOrder, held: PaperPosition | None, price: Decimal, time: int
+        self,
+        order: PaperOrder,
+        held: PaperPosition | None,
+        price: Decimal,
+        time: int,
+        volume: float,
+        terms: Terms,
     ) -> None:
-        terms, quantity = Terms.parse(order.terms), order.quantity
-        if quantity is None:
-            quantity = quantity_for_amount(order.amount, price, terms)
-        elif quantity * price * (ONE + terms.fee) > order.amount:
-            quantity = ZERO
-        if quantity <= 0:
+        wanted = order.quantity
+        if wanted is None:
+            wanted = quantity_for_amount(order.amount, price, terms)
+        elif entry_cost(wanted, price, terms) > order.amount:
+            wanted = ZERO
+        if wanted <= 0:
             _end(order, Status.REJECTED, "insufficient_capital")
             return
         if held and held.direction != _direction(order):
             _end(order, Status.REJECTED, "already_in_position")
             return
+        if not (quantity := self._within_volume(order, wanted, time, volume, terms)):
+            _end(order, Status.REJECTED, "no_volume")
+            return
+        if held:
+            self._charge(held, price, time)
         held = held or PaperPosition(
             **self._own,
             book=order.book,
@@ -185,11 +235,53 @@ class PaperBroker:
         )
         held.quantity += quantity
         held.terms = order.terms
+        held.charged_to = time if terms.has_carry else None
         held.stop_loss = order.stop_loss or held.stop_loss
         held.take_profit = order.take_profit or held.take_profit
-        save(held, "quantity", "terms", *_LEVELS)
-        self._execute(order, order.action, quantity, price, time, order.client_id)
-        _end(order, Status.FILLED)
+        save(held, "quantity", "terms", "charged_to", *_LEVELS)
+        fee = commission(quantity, price, terms)
+        self._execute(order, order.action, quantity, price, fee, time, order.client_id)
+        _end(order, Status.FILLED, _CUT_SHORT if quantity < wanted else "")
+
+    def _reduce(
+        self,
+        source: PaperOrder | PaperPosition,
+        held: PaperPosition,
+        quantity: Decimal,
+        price: Decimal,
+        time: int,
+        client_id: str = "",
+        level: str = "",
+    ) -> None:
+        self._charge(held, price, time)
+        action = "sell" if held.direction == LONG else "cover"
+        fee = commission(quantity, price, Terms.parse(source.terms))
+        self._execute(source, action, quantity, price, fee, time, client_id, level)
+        held.quantity -= quantity
+        update(held, "quantity") if held.quantity else held.delete()
+
+    def _charge(self, held: PaperPosition, price: Decimal, time: int) -> None:
+        if held.charged_to is None or time <= held.charged_to:
+            return
+        value, elapsed = held.quantity * price, time - held.charged_to
+        if cost := carry(held.direction, value, elapsed, Terms.parse(held.terms)):
+            self._execute(held, CARRY, ZERO, price, cost, time)
+        held.charged_to = time
+        update(held, "charged_to")
+
+    def _within_volume(
+        self,
+        source: PaperOrder | PaperPosition,
+        quantity: Decimal,
+        time: int,
+        volume: float,
+        terms: Terms,
+    ) -> Decimal:
+        if not terms.max_volume_share:
+            return quantity
+        same_bar = ("book = %s AND symbol = %s AND time = %s", source.book, source.symbol, time)
+        traded = (each.quantity for each in self._select(PaperExecution, *same_bar))
+        return min(quantity, room_in_bar(volume, traded, terms))
 
     def _execute(
         self,
@@ -197,6 +289,7 @@ class PaperBroker:
         action: str,
         quantity: Decimal,
         price: Decimal,
+        fee: Decimal,
         time: int,
         client_id: str = "",
         level: str = "",
@@ -210,11 +303,18 @@ class PaperBroker:
                 action=action,
                 quantity=quantity,
                 price=price,
-                fee=quantity * price * Terms.parse(source.terms).fee,
+                fee=fee,
                 time=time,
                 level=level,
             )
         )
+
+
+def busy_from(held: PaperPosition) -> float:
+    """From when a bar changes the position without touching a level."""
+    if held.stopped:
+        return -math.inf
+    return math.inf if held.charged_to is None else next_charge(held.charged_to)
 
 
 def levels_for(held: PaperPosition, bar_start: int) -> Guarded:

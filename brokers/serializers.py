@@ -7,6 +7,7 @@ from rest_framework import serializers
 from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from brokers import books
 from brokers.core.book import Trade
+from brokers.core.terms import COST_NAMES
 from brokers.fields import Exact
 from brokers.models import (
     AccountEvent,
@@ -19,6 +20,9 @@ from brokers.models import (
     Position,
 )
 from market.feeds.sources import SOURCES
+from market.portfolios import MAX_DATASETS
+
+_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 
 
 @extend_schema_field(float)
@@ -48,15 +52,42 @@ class AbilitiesSerializer(serializers.Serializer):
     barred = serializers.CharField(help_text="Why it cannot trade at all, if so.")
 
 
+class CostFields(serializers.Serializer):
+    quantity_step = NumberField(help_text="Units are fractional without one.", **_OPTIONAL)
+    commission_per_share = NumberField(help_text="For each unit, beside `fee`.", **_OPTIONAL)
+    min_commission = NumberField(help_text="The least that a fill costs.", **_OPTIONAL)
+    spread_bps = NumberField(help_text="From bid to ask. A fill pays half.", **_OPTIONAL)
+    borrow_rate = NumberField(help_text="A year, of a short's value.", **_OPTIONAL)
+    funding_rate = NumberField(help_text="A year. Longs pay, shorts receive.", **_OPTIONAL)
+    max_volume_share = NumberField(help_text="Of a bar's volume, at most.", **_OPTIONAL)
+
+
+class SymbolResultSerializer(serializers.Serializer):
+    symbol = serializers.CharField()
+    trade_count = serializers.IntegerField()
+    win_rate = serializers.FloatField(allow_null=True)
+    profit_factor = serializers.FloatField(allow_null=True)
+    fees = serializers.FloatField()
+    pnl = serializers.FloatField(help_text="Of its closed trades.")
+    contribution = serializers.FloatField(help_text="`pnl` as a fraction of the capital.")
+    open_pnl = serializers.FloatField(required=False, help_text="Of a book's open position.")
+
+
 class ReplaySerializer(Body):
-    dataset = serializers.UUIDField(source="replay_id")
+    dataset = serializers.UUIDField(source="replay_id", required=False)
+    datasets = serializers.ListField(
+        child=serializers.UUIDField(),
+        required=False,
+        max_length=MAX_DATASETS,
+        help_text="One for each symbol, in place of `dataset` or after it.",
+    )
     bars_per_second = NumberField(required=False, help_text="At most; 10 by default.")
     bars_played = serializers.IntegerField(read_only=True)
-    bars = serializers.IntegerField(source="replay.bars", read_only=True)
-    synthetic = serializers.BooleanField(source="replay.synthetic", read_only=True)
+    bars = serializers.IntegerField(source="replay_bars", read_only=True)
+    synthetic = serializers.BooleanField(read_only=True)
 
 
-class NewAccountSerializer(Body):
+class NewAccountSerializer(CostFields, Body):
     broker = serializers.ChoiceField(["paper"])
     name = serializers.CharField()
     cash = NumberField(required=False)
@@ -73,7 +104,7 @@ class BrokerFiguresSerializer(serializers.Serializer):
     available = ExactField(source="broker_available")
 
 
-class AccountSerializer(ExactReply):
+class AccountSerializer(CostFields, ExactReply):
     clock = TimeField()
     replay = serializers.SerializerMethodField()
     cash = serializers.SerializerMethodField()
@@ -94,8 +125,11 @@ class AccountSerializer(ExactReply):
             *("id", "broker", "name", "deposit", "cash", "unallocated_cash", "equity", "fee"),
             *("slippage_bps", "clock", "replay", "feed", "currency", "created_at"),
             *("live", "real_money_allowed", "link", "health", "trouble", "reconciled_at"),
-            *("at_broker", "abilities"),
+            *("at_broker", "abilities", *COST_NAMES),
         ]
+
+    def to_representation(self, instance: BrokerAccount) -> dict[str, Any]:
+        return super().to_representation(instance) | dict(instance.costs)
 
     @extend_schema_field(BrokerFiguresSerializer(allow_null=True))
     def get_at_broker(self, account: BrokerAccount) -> Any:
@@ -103,7 +137,9 @@ class AccountSerializer(ExactReply):
 
     @extend_schema_field(ReplaySerializer(allow_null=True))
     def get_replay(self, account: BrokerAccount) -> Any:
-        return ReplaySerializer(account).data if account.replay_id else None
+        if not account.replay_id:
+            return None
+        return ReplaySerializer(account).data | {"datasets": [each.id for each in account.replays]}
 
     def get_cash(self, account: BrokerAccount) -> float:
         if not account.is_paper:

@@ -8,6 +8,14 @@ from backtests.engine.glossary import amount, described
 
 _HEADLINES = ("total_return", "buy_and_hold_return", "max_drawdown", "sharpe", "trade_count")
 _SIGNED = ("total_return", "buy_and_hold_return", "cagr", "expectancy")
+_COSTS = (
+    ("commission_per_share", "Fee per share", "{:g}", 1),
+    ("min_commission", "Minimum fee", "{:g}", 1),
+    ("spread_bps", "Spread", "{:g} basis points", 1),
+    ("borrow_rate", "Borrow rate", "{:g}% a year", 100),
+    ("funding_rate", "Funding rate", "{:g}% a year", 100),
+    ("max_volume_share", "Volume cap", "{:g}% of a bar", 100),
+)
 
 # Each column's field, heading, and whether it holds figures.
 TRADE_COLUMNS = (
@@ -43,6 +51,11 @@ def settings_in_words(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
         ("Capital", amount(settings["capital"])),
         ("Fee", f"{settings['fee'] * 100:g}% of each fill"),
         ("Slippage", f"{settings['slippage_bps']:g} basis points"),
+        *(
+            (label, words.format(settings[name] * scale))
+            for name, label, words, scale in _COSTS
+            if settings.get(name)
+        ),
         ("Entry size", size if settings["sizing"] == "percent" else f"The signal's, or {size}"),
         ("Positions", f"At most {settings['max_positions'] or 'one for each symbol'}"),
         ("Quantities", f"Multiples of {step:g}" if step else "Fractional"),

@@ -83,8 +83,8 @@ def foresee(
     return judge(Hearing(decision, origin.value, again=in_place_of).case)
 
 
-def admit_at_the_open(order: Order) -> None:
-    """An order that waited for its market is sized and judged again, and then queued or voided."""
+def admit_at_the_open(order: Order) -> bool:
+    """An order that waited is sized and judged again, and then queued (True) or voided."""
     decision = Decision.objects.get(order=order)
     book = decision.book = _fresh(order.book)
     autonomy = order.origin if order.origin != Origin.AGENT else book.guard.autonomy
@@ -93,14 +93,17 @@ def admit_at_the_open(order: Order) -> None:
     ruling = judge(hearing.case)
     decision.quantity = hearing.plan.quantity or None
     if ruling.verdict == Verdict.CLEARED:
+        if order.is_unsized:
+            order.time = book.account.clock  # It counts against the hour's orders from now.
         for name, value in hearing.size.items():
             setattr(order, name, value)
         order.at_once = True
         order.save()
         move_order(order, Status.QUEUED)
     else:
-        move_order(order, Status.VOIDED, "The gate did not clear it at the open")
+        move_order(order, Status.VOIDED, "The gate did not clear it when its turn came")
     rule(decision, ruling, hearing.case)
+    return ruling.verdict == Verdict.CLEARED
 
 
 def _admit(decision: Decision, autonomy: str, by: str) -> None:
@@ -119,6 +122,9 @@ def _admit(decision: Decision, autonomy: str, by: str) -> None:
         hurried = autonomy != "full_auto" or (
             book.terms.fill == "close" and intent.action != "hold"
         )
+        if hearing.unsized:
+            hurried = not opens and (hurried or not book.account.is_paper)
+            ruling = ruling._replace(reason="It is sized and judged again when its turn comes")
         decision.order = _make_order(decision, hearing, opens, hurried=hurried)
     rule(decision, ruling, hearing.case, by)
 
@@ -144,7 +150,7 @@ def _make_order(
         at_once=hurried and kind == "market",
         reason=intent.reason if intent.action in ENTRIES else intent.exit_reason,
         time=opens or book.account.clock,
-        status=Status.WAITING if opens else Status.QUEUED,
+        status=Status.WAITING if opens or hearing.unsized else Status.QUEUED,
         **hearing.size,
     )
 

@@ -33,13 +33,15 @@ def mark_books(account: BrokerAccount, marks: dict[str, Decimal], day: date | No
 
 
 def mark_books_through(
-    account: BrokerAccount, closes: Sequence[tuple[date, dict[str, Decimal]]]
+    account: BrokerAccount,
+    closes: Sequence[tuple[date, dict[str, Decimal]]],
+    only: UUID | None = None,
 ) -> None:
     """Every open book, whether or not its agent runs. Call it under the trading lock."""
     own = select(Book, "account_id = %s AND NOT closed", account.id)
     wider = _wider(account.workspace_id, account.id)
     ended_days = []
-    for guard in (with_guard(book).guard for book in own):
+    for guard in (with_guard(book).guard for book in own if only in (None, book.id)):
         state, watch = books.load(guard.book), Watch.from_json(guard.watch)
         for today, marks in closes:
             if 0 < watch.day < today.toordinal():

@@ -18,7 +18,7 @@ from market.feeds.calendars import MINUTE
 from market.feeds.condition import Condition
 from risk.consent import has_consented
 from risk.core.fitting import fit_order
-from risk.core.gate import Case, Check
+from risk.core.gate import Case, Check, Verdict
 from risk.core.planning import Plan, plan_order
 from risk.decisions import intent_from
 from risk.halt_state import halt_covering
@@ -41,6 +41,7 @@ class Hearing:
         open_orders = books.open_orders(book.account_id)
         self._orders = [order for order in open_orders if order.id != self._again]
         self.intent = intent_from(decision.intent)
+        self.unsized = again is None and self._is_sized_later(autonomy)
         self.plan = self._plan()
         self._instrument: Instrument | None = None
         cannot = "" if book.account.is_paper else self._fit_to_the_broker()
@@ -87,6 +88,24 @@ class Hearing:
         closed = condition_of(account, symbol, self._quotes.get(symbol)) == Condition.CLOSED
         return next_open(account, symbol) if closed else None
 
+    def _is_sized_later(self, autonomy: str) -> bool:
+        """A portfolio's entry may need the room that its exits are about to make.
+
+        On paper it always waits for its fill's turn, which is when a backtest sizes it.
+        """
+        book, intent = self._book, self.intent
+        is_signal = self._origin == Origin.AGENT and intent.amount is None
+        if len(book.symbols) < 2 or intent.action not in ENTRIES or not is_signal:
+            return False
+        if autonomy == "advisory" or self._symbol not in self._quotes:
+            return False
+        if autonomy == "full_auto" and book.account.is_paper:
+            return True
+        if any(order.book_id == book.id and order.is_exit for order in self._orders):
+            return True
+        exits = Decision.objects.filter(book=book, action__in=EXITS, verdict=Verdict.PENDING)
+        return autonomy == "approval" and exits.exists()
+
     def _fit_to_the_broker(self) -> str:
         """Gives the reason why the broker could not take it, if there is one."""
         account, symbol = self._book.account, self._symbol
@@ -94,6 +113,7 @@ class Hearing:
         objection = ""
         if listing and symbol in self._marks and not self.plan.idle:
             self._instrument = listing.instrument
+        if listing and self._instrument and not self.unsized:
             position = (self._state.positions.get(symbol), self._marks[symbol], self._book.terms)
             self.intent, self.plan, objection = fit_order(
                 self.intent, self.plan, *position, listing.instrument, account.abilities
@@ -112,9 +132,12 @@ class Hearing:
             self._marks,
             replace(book.terms, sizing="signal") if self._origin == Origin.PERSON else book.terms,
             being_entered={
-                order.symbol: Decimal(order.notional) for order in own if order.is_entry
+                order.symbol: Decimal(order.notional)
+                for order in own
+                if order.is_entry and (order.symbol == symbol or not order.is_unsized)
             },
             being_exited=sum((o.left for o in own if o.symbol == symbol and o.is_exit), ZERO),
+            unsized=self.unsized,
         )
 
     def _checks(self, wider: dict[str, Any]) -> tuple[Check, ...]:
@@ -128,6 +151,8 @@ class Hearing:
             everywhere = BrokerAccount.objects.within(book.workspace_id)
             total = accounts_usage([book.account] if whose == "account" else everywhere, *at)
             checks += [Check(whose, envelope, total), Check(whose, envelope, own)]
+        if self.unsized:
+            return tuple(check._replace(usage=check.usage.unspent()) for check in checks)
         return tuple(checks)
 
     def _unknown(self, wider: dict[str, Any]) -> str:

@@ -11,7 +11,7 @@ from accounts.statements import insert, save, update
 from brokers.core.events import Fill, Refusal, callback_for
 from brokers.core.intents import NUMBER_KEYS, Intent
 from brokers.core.orders import PROTECT, TRANSITIONS, UNSENT, Status
-from brokers.core.simulator import IGNORED
+from brokers.core.simulator import IGNORED, REFUSED
 from brokers.models import Book, Order
 from market.core.times import from_datetime
 from risk import ledger
@@ -48,9 +48,11 @@ def rule(decision: Decision, ruling: Ruling, case: Case | None = None, by: str =
         case=case and case.to_json(),
         by=by,
     )
-    if ruling.verdict in _UNHEEDED and decision.origin == "agent":
+    had_no_room = ruling.verdict == Verdict.HELD and ruling.reason in REFUSED
+    if (had_no_room or ruling.verdict in _UNHEEDED) and decision.origin == "agent":
         time = from_datetime(decision.book.account.clock)
-        tell(decision.book, Refusal(time, decision.symbol, decision.action, ruling.verdict, reason))
+        code = ruling.reason if had_no_room else ruling.verdict
+        tell(decision.book, Refusal(time, decision.symbol, decision.action, code, reason))
     announce(decision.workspace_id, "trading")
 
 

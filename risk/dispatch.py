@@ -20,6 +20,7 @@ from brokers.paper import PaperBroker
 from brokers.venues.errors import Declined, VenueError
 from market.feeds.condition import STALE_AFTER
 from market.feeds.streams import latest_bar
+from risk.admission import admit_at_the_open
 from risk.breakers import with_guard
 from risk.core.gate import Verdict
 from risk.decisions import move_order, void_order
@@ -29,8 +30,10 @@ from risk.settlement import reconcile, take_report
 logger = logging.getLogger(__name__)
 
 # Open orders that still need something of the dispatcher.
-UNSETTLED = Q(status__in=[Status.QUEUED, Status.SENDING, Status.UNKNOWN]) | Q(
-    status=Status.WORKING, cancel_requested=True
+UNSETTLED = (
+    Q(status__in=[Status.QUEUED, Status.SENDING, Status.UNKNOWN])
+    | Q(status=Status.WORKING, cancel_requested=True)
+    | Q(status=Status.WAITING, at_once=True, quantity=0)
 )
 LARGEST_MOVE = Decimal("0.01")
 
@@ -59,9 +62,11 @@ def dispatch_paper(workspace_id: UUID, account_id: UUID) -> None:
             order.book = with_guard(books.fresh_book(order.book_id))
             order.account = order.book.account
             broker = PaperBroker(order.account)
+            if order.is_unsized and not admit_at_the_open(order):
+                continue
             if order.status != Status.QUEUED:
                 broker.cancel(order.as_request())
-            elif not claim(order) or send(broker, order).status == Status.WORKING:
+            elif not claim(order) or send(broker, order) == Report(Status.WORKING):
                 continue  # Nothing more can have happened yet to an order that rests.
             reconcile(order.account)
 
@@ -119,12 +124,15 @@ def expire_unsent_entries(account: BrokerAccount) -> None:
     unsent = account.orders.filter(status__in=(Status.WAITING, Status.QUEUED), action__in=ENTRIES)
     for order in unsent.filter(time__lt=timezone.now() - STALE_AFTER):
         when = "at the open" if order.status == Status.WAITING else "in time"
+        if order.is_unsized:
+            when = "in time: it waited for its book's exits to fill, or for a price"
         void_order(order, f"It could not be sent {when}", Verdict.EXPIRED)
 
 
 def _next_unsettled(account_id: UUID, seen: set[UUID]) -> Order | None:
-    unseen = (order for order in books.open_orders(account_id) if order.id not in seen)
-    return next((o for o in unseen if o.status == Status.QUEUED or o.cancel_requested), None)
+    unseen = [order for order in books.open_orders(account_id) if order.id not in seen]
+    ready = [order for order in unseen if order.status == Status.QUEUED or order.cancel_requested]
+    return next(iter(ready or [o for o in unseen if o.is_unsized and o.at_once]), None)
 
 
 def _why_outdated(order: Order) -> str:

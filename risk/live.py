@@ -5,6 +5,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from itertools import groupby
 
+from django.utils import timezone
+
 from accounts.statements import save, select
 from brokers import books
 from brokers.core.book import LONG, SHORT
@@ -13,14 +15,16 @@ from brokers.core.money import ZERO, to_decimal
 from brokers.core.orders import Status
 from brokers.core.resting import resting_fill
 from brokers.models import BrokerAccount, Order, PaperPosition, Quote
-from brokers.paper import PaperBroker, levels_for
+from brokers.paper import busy_from, levels_for
 from market.core.times import from_datetime
 from market.feeds.calendars import MINUTE
-from market.feeds.streams import minutes_after
+from market.feeds.condition import PATIENCE
+from market.feeds.streams import arrived_through, minutes_after
 from risk.admission import admit_at_the_open
 from risk.breakers import mark_books, mark_books_through
 from risk.dispatch import dispatch_paper, expire_unsent_entries, settle_cancellations
 from risk.linked.marking import follow_prices
+from risk.opening import play_bars
 from risk.settlement import reconcile
 
 
@@ -42,7 +46,7 @@ class _CatchUp:
 
     def play(self, symbols: Collection[str]) -> None:
         for start, rows in groupby(self._unplayed(symbols), lambda row: row[0]):
-            bars = [Bar(*row[1:]) for row in rows]
+            bars = [Bar._make((symbol, *prices, volume)) for _, symbol, volume, *prices in rows]
             if self._stakes_changed:
                 self._read_stakes()
             if any(self._can_fill(start, bar) for bar in bars):
@@ -51,7 +55,7 @@ class _CatchUp:
                     self._read_stakes()  # Those bars may have tripped a breaker.
                 self._play_at_the_broker(start, bars)
             else:
-                self._quote(start, {bar.symbol: bar.close for bar in bars})
+                self._quote(start, bars)
                 self._unmarked.append((start.date(), self._marks()))
         self._save()
 
@@ -69,13 +73,23 @@ class _CatchUp:
             symbol: (self._quotes[symbol].time if symbol in self._quotes else None)
             for symbol in {*symbols, *self._quotes}
         }
-        return minutes_after(self._account.feed, places, all_of=at_stake)
+        rows = minutes_after(self._account.feed, places, all_of=at_stake)
+        if rows and any(order.is_unsized for order in self._orders):
+            # Its size depends on the same minute of its book's other symbols.
+            arrived, long_ago = (
+                arrived_through(self._account.feed, at_stake),
+                timezone.now() - PATIENCE,
+            )
+            return [row for row in rows if row[0] + MINUTE <= max(arrived or long_ago, long_ago)]
+        return rows
 
     def _can_fill(self, start: datetime, bar: Bar) -> bool:
         """If it cannot, the bar needs no query, which keeps a long catch-up short."""
         guarded = (held for held in self._positions if held.symbol == bar.symbol)
+        time = from_datetime(start)
         return any(
-            touches_a_level(levels_for(held, from_datetime(start)), bar) for held in guarded
+            time >= busy_from(held) or touches_a_level(levels_for(held, time), bar)
+            for held in guarded
         ) or any(
             order.symbol == bar.symbol and _could_act(order, start, bar) for order in self._orders
         )
@@ -85,42 +99,43 @@ class _CatchUp:
         if any(order.cancel_requested for order in self._orders):
             settle_cancellations(account)
         self._release_waiting_orders(start, bars)
-        self._quote(start, {bar.symbol: bar.close for bar in bars})
+        self._quote(start, bars)
         self._save()
-        broker = PaperBroker(account)
-        changed = [broker.play(from_datetime(start), bar) for bar in bars]
-        if not (any(changed) and reconcile(account, start.date(), self._marks())):
+        changed = play_bars(account, start, bars, self._orders)
+        if not (changed and reconcile(account, start.date(), self._marks())):
             mark_books(account, self._marks(), start.date())
         self._stakes_changed = True
 
     def _release_waiting_orders(self, start: datetime, bars: Sequence[Bar]) -> None:
         """The gate sees the opening price and nothing later, as it would have at the bell."""
-        opens = {bar.symbol: bar.open for bar in bars}
         if not any(each.status == Status.WAITING and each.time <= start for each in self._orders):
             return
         expire_unsent_entries(self._account)
-        due = self._account.orders.filter(status=Status.WAITING, symbol__in=opens, time__lte=start)
-        self._quote(start, opens)
+        waiting = self._account.orders.filter(status=Status.WAITING, time__lte=start)
+        due = waiting.filter(symbol__in=[bar.symbol for bar in bars], quantity__gt=0)
+        if not due:
+            return
+        self._quote(start, [bar._replace(close=bar.open) for bar in bars])
         self._save()
         mark_books(self._account, self._marks(), start.date())
         for order in sorted(due, key=lambda order: (order.is_entry, order.created_at)):
             admit_at_the_open(order)
             dispatch_paper(order.workspace_id, order.account_id)
 
-    def _quote(self, start: datetime, prices: dict[str, float]) -> None:
+    def _quote(self, start: datetime, bars: Sequence[Bar]) -> None:
         account = self._account
-        for symbol, price in prices.items():
+        for symbol, *_, close, volume in bars:
             new = Quote(workspace_id=account.workspace_id, account=account, symbol=symbol)
             quote = self._quotes.setdefault(symbol, new)
-            quote.price, quote.time = to_decimal(price), start
-        self._unsaved |= prices.keys()
+            quote.price, quote.time, quote.volume = to_decimal(close), start, volume
+            self._unsaved.add(symbol)
 
     def _marks(self) -> dict[str, Decimal]:
         return {symbol: quote.price for symbol, quote in self._quotes.items()}
 
     def _save(self) -> None:
         while self._unsaved:
-            save(self._quotes[self._unsaved.pop()], "price", "time")
+            save(self._quotes[self._unsaved.pop()], "price", "time", "volume")
         if self._unmarked:
             mark_books_through(self._account, self._unmarked)
             self._unmarked = []

@@ -4,6 +4,8 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q
+
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
@@ -137,15 +139,16 @@ def flatten_book(book: Book, exit_reason: str) -> None:
     catch_up(book.account)
     # An exit that still rests would otherwise keep its share of the position out of this one.
     settle_cancellations(book.account)
-    for position in book.positions.all():
+    for position in sorted(book.positions.all(), key=lambda each: book.place_of(each.symbol)):
         intent = Intent(position.exit_action, exit_reason=exit_reason)
         propose(book, position.symbol, intent, Origin.SYSTEM)
 
 
 def liquidate_ruined(account: BrokerAccount) -> list[Book]:
-    """Queue the closing of each book that is short and has no equity left."""
-    short = account.books.filter(positions__direction__lt=0, is_external=False).distinct()
-    ruined = [book for book in short if books.equity_of(book) <= 0]
+    """Queue the closing of each book that is short or overdrawn, and has no equity left."""
+    owing = Q(positions__direction__lt=0) | Q(positions__direction__gt=0, cash__lte=0)
+    at_risk = account.books.filter(owing, is_external=False).distinct()
+    ruined = [book for book in at_risk if books.equity_of(book) <= 0]
     for book in ruined:
         for order in book.orders.filter(status__in=OPEN).exclude(origin=Origin.SYSTEM):
             take_back(order, "The book was liquidated")

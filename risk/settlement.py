@@ -12,7 +12,7 @@ from brokers.core.book import LONG, SHORT, Trade
 from brokers.core.book import Book as Accounting
 from brokers.core.intents import ENTRIES
 from brokers.core.money import ZERO
-from brokers.core.orders import SENT, Execution, Report, Status
+from brokers.core.orders import CARRY, SENT, Execution, Report, Status
 from brokers.models import Book, BrokerAccount, Fill, Order, Origin
 from brokers.paper import PaperBroker
 from market.core.times import from_datetime, to_datetime
@@ -26,7 +26,11 @@ _LEVELS = ("stop_loss", "take_profit")
 
 
 def reconcile(
-    account: BrokerAccount, day: date | None = None, marks: dict[str, Decimal] | None = None
+    account: BrokerAccount,
+    day: date | None = None,
+    marks: dict[str, Decimal] | None = None,
+    *,
+    marking: bool = True,
 ) -> bool:
     """A paper account. True if there were fills, after which the books have been marked."""
     broker = PaperBroker(account)
@@ -36,6 +40,9 @@ def reconcile(
         sent = {o.client_id: o for o in books.open_orders(account.id) if o.status in SENT}
         executions = broker.executions(account.last_execution)
         for execution in executions:
+            if execution.action == CARRY:
+                _book_carry(account, execution)
+                continue
             if order := sent.get(execution.client_id):
                 order.book = books.fresh_book(order.book_id, account)
             else:
@@ -47,8 +54,18 @@ def reconcile(
         if executions:
             account.last_execution = executions[-1].id
             update(account, "last_execution")
-            mark_books(account, marks or books.marks_of(account), day)
+            if marking:
+                mark_books(account, marks or books.marks_of(account), day)
     return bool(executions)
+
+
+def _book_carry(account: BrokerAccount, charge: Execution) -> None:
+    book = books.fresh_book(UUID(charge.book), account)
+    state = books.load(book)
+    state.receive(charge.symbol, -charge.fee)
+    books.store(book, state, charge.symbol)
+    paid = {"symbol": charge.symbol, "amount": -charge.fee, "cause": "borrowing and funding"}
+    ledger.append(book.workspace_id, "payment", book=book.id, **paid)
 
 
 def take_report(order: Order, report: Report) -> None:

@@ -19,7 +19,7 @@ from risk.core.watch import Watch
 _RECENT_ORDERS = """
     SELECT count(*) FROM brokers_order
     WHERE account_id = %s AND book_id = %s AND id IS DISTINCT FROM %s::uuid
-        AND origin = 'agent' AND action <> 'hold'
+        AND origin = 'agent' AND action <> 'hold' AND quantity > 0
         AND (time > %s AND time <= %s OR status = 'waiting')
 """
 

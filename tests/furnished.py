@@ -71,6 +71,8 @@ def furnish(owner):
         {"action": "sell", "fraction": 0.5, "exit_reason": MARK},
     )
     account = open_account(owner, name=MARK)
+    replay = {"datasets": [account["replay"]["dataset"], dataset["id"]]}
+    owner.create("/api/broker-accounts", {"broker": "paper", "name": MARK, "replay": replay})
     trader = Trader(owner, *signals, account=account, name=MARK, description=MARK).start(3)
     owner.patch(trader.path, {"autonomy": "approval"})
     pending = propose(trader.book, "X", Intent("sell", reason=MARK))

@@ -9,6 +9,14 @@ from market.core.times import MICROSECONDS_PER_DAY as DAY
 
 START = 19_723 * DAY  # 2024-01-01
 FREE = {"fee": 0, "slippage_bps": 0}
+EVERY_COST = {
+    "commission_per_share": 0.02,
+    "min_commission": 3,
+    "spread_bps": 8,
+    "borrow_rate": 0.3,
+    "funding_rate": 0.1,
+    "max_volume_share": 0.1,
+}
 
 SCRIPTED = """
 class Agent:

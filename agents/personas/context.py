@@ -75,7 +75,7 @@ class Context:
             self._add("time", f"{seen.as_of:%A %Y-%m-%d %H:%M} UTC")
         self._add("symbols", ", ".join(map(self._mask.shown, seen.symbols)))
         self._add("bar_interval", seen.interval)
-        cost = seen.terms.fee * 100 + seen.terms.slippage_bps / 100
+        cost = seen.terms.fee * 100 + seen.terms.market_bps / 100
         self._add("cost_per_fill_pct", float(cost))
 
     def _account(self) -> None:

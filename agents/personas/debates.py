@@ -199,7 +199,7 @@ def _situation(debate: Debate) -> Situation:
         if book := account.books.filter(agent_id=agent.id).first():
             catch_up(account, symbols)
             return trading.book_situation(book, symbols, interval)
-        costs = {"fee": account.fee, "slippage_bps": account.slippage_bps}
+        costs = {"fee": account.fee, "slippage_bps": account.slippage_bps, **account.costs}
         capital = {"capital": unallocated_cash(account) or account.deposit}
         terms = checked_terms(costs | capital | agent.settings)
         market = trading.market_situation(account, symbols, interval, terms)

@@ -47,11 +47,11 @@ class PersonaReplayTick(ReplayTurns):
     ) -> Callable[[], None]:
         run = self._run
         if not is_played:
-            play_next_bar(account, self._series)
+            play_next_bar(account, self._timeline)
         is_due = (run.next_bar - run.first_bar) % Persona.parse(run.version.choices).cadence == 0
         run.next_bar += 1
-        if is_due and run.next_bar < len(self._series):
-            interval = self._series.interval or ""
+        if is_due and run.next_bar < len(self._timeline):
+            interval = account.replays[0].interval
             seen = trading.book_situation(run.book, run.context["symbols"], interval)
             return partial(_decide, self._lease, seen)
         record(self._lease, [])

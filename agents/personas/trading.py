@@ -15,7 +15,7 @@ from agents.personas.execution import Move
 from agents.personas.persona import Persona
 from agents.personas.situation import HISTORY_BARS, Situation, news_horizon
 from agents.personas.thinking import Mind, Thought
-from agents.runtime.replay_clock import replayed_series
+from agents.runtime.replayed import replayed_timeline
 from brokers import books
 from brokers.core.book import Book as Accounting
 from brokers.core.money import to_decimal
@@ -59,8 +59,14 @@ def market_situation(
         prices = {each: to_decimal(bar.close) for each, bar in latest.items() if bar}
     else:
         played = max(account.bars_played, 1)
-        bars = replayed_series(account.workspace_id, account.id)[:played][-HISTORY_BARS:]
-        history, prices = {bars.symbol: bars}, {bars.symbol: to_decimal(bars.close.item(-1))}
+        timeline = replayed_timeline(account.workspace_id, account.id)
+        shown = [each for each in symbols if each in timeline.series] or timeline.series
+        history = {each: timeline.between(each, 0, played)[-HISTORY_BARS:] for each in shown}
+        prices = {
+            symbol: to_decimal(bars.close.item(-1))
+            for symbol, bars in history.items()
+            if len(bars) and timeline.last_steps[symbol] >= played - 1
+        }
         as_of = news_horizon(clock, interval, terms)
     flat = (Accounting(terms.capital), terms, Watch.opening(terms.capital))
     return Situation(

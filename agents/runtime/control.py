@@ -162,6 +162,7 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
         "fee": account.fee,
         "slippage_bps": account.slippage_bps,
         "max_positions": len(symbols),
+        **account.costs,
     }
     terms = checked_terms(defaults | agent.settings)
     capital = terms.capital if "capital" in agent.settings else None
@@ -180,7 +181,7 @@ def _begin_run(actor: Actor, agent: Agent, account: BrokerAccount) -> None:
             "symbol": symbols[0],
             "symbols": symbols,
             "initial_capital": float(book.capital),
-            "fee_rate": float(terms.fee),
+            **terms.told(),
             "params": agent.params,
         },
         thinks=agent.is_persona,

@@ -12,7 +12,6 @@ from agents.runtime.observation import Observation, Step
 from agents.runtime.recording import Exchange, record, submit
 from agents.runtime.warm import WarmAgent, warm_agent
 from brokers.books import fresh_book
-from brokers.core.intents import ENTRIES
 from market.feeds.condition import is_stale
 from risk.dispatch import dispatch_later
 from risk.live import catch_up
@@ -94,8 +93,8 @@ class FeedTick:
             self._record()
             self._catch_up()
             decisions = [
-                submit(run, exchange, self._why_too_late(step, index) if _enters(exchange) else "")
-                for index, exchange in sorted(signals, key=lambda each: _enters(each[1]))
+                submit(run, exchange, self._why_too_late(step, index) if exchange.enters else "")
+                for index, exchange in sorted(signals, key=lambda each: each[1].enters)
             ]
             if any(decision.order for decision in decisions):
                 dispatch_later(run.book.account)
@@ -111,7 +110,3 @@ class FeedTick:
     def _record(self, rest: Rest | None = None, **fields: str) -> None:
         record(self._lease, self._unrecorded, rest, self._told, **fields)
         self._unrecorded, self._told = [], []
-
-
-def _enters(exchange: Exchange) -> bool:
-    return exchange.intent is not None and exchange.intent.action in ENTRIES

@@ -16,13 +16,12 @@ from agents.sandbox.session import AgentBar
 from brokers.core.fills import Bar, touches_a_level
 from brokers.models.orders import IS_OPEN
 from market.core.times import from_datetime, to_datetime
+from market.feeds.condition import PATIENCE
 from market.feeds.sources import UnknownSymbol, source_of
 from market.feeds.streams import scope_of
 from market.models import StreamBar
 
 _BARS_PER_TICK = 1_000
-# How long a bar waits for the other symbols' bars of the same time.
-_PATIENCE = timedelta(seconds=20)
 
 _POLL_SECONDS = 1
 # The sweep wakes a run this long after its bar was due, in case the feed's wake-up was lost.
@@ -109,8 +108,11 @@ class Observation:
     @property
     def may_have_fills(self) -> bool:
         """Whether these bars may fill something that the account has not played yet."""
+        # A stop that the cap left unfinished goes on filling at any price.
+        is_capped = "max_volume_share" in self._run.context
         return any(
             stake.kind == "order"
+            or (stake.kind == "position" and is_capped)
             or (stake.symbol == bar.symbol and touches_a_level(stake, Bar(bar.symbol, *bar[1:5])))
             for stake in self._stakes
             for step in self.steps
@@ -159,7 +161,7 @@ class Observation:
         if all(each.closed_through and each.closed_through >= step.end for each in self._all):
             return False
         arrived = [self.streams[index] for index in step.bars]
-        long_ago = timezone.now() - _PATIENCE
+        long_ago = timezone.now() - PATIENCE
         return all(
             each.closed_through == step.end and each.received_at and each.received_at > long_ago
             for each in arrived

@@ -12,6 +12,7 @@ from django.db.models.functions import Now
 
 from agents.models import Agent, Run
 from brokers import books
+from brokers.by_symbol import book_by_symbol
 from brokers.models import Book, Fill
 from market.feeds.status import SymbolStatus, statuses
 from risk.core.goals import in_words, state_of
@@ -37,6 +38,10 @@ class Standing:
     @property
     def pnl(self) -> Decimal:
         return Decimal(self.equity - self.book.capital)
+
+    @property
+    def by_symbol(self) -> list[dict[str, Any]]:
+        return book_by_symbol(self.book)
 
 
 def standings(workspace_id: UUID, agents: Iterable[Agent]) -> dict[UUID, list[Standing]]:

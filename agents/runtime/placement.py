@@ -10,7 +10,9 @@ from accounts.events import enqueue
 from accounts.tenancy import workspace_scope
 from agents.models import Agent
 from agents.personas.archetypes import ARCHETYPES
+from agents.personas.persona import MAX_SYMBOLS
 from agents.personas.situation import HISTORY_BARS
+from agents.runtime.replayed import replayed_timeline
 from brokers.models import BrokerAccount
 from market.feeds.sources import source_of
 from market.feeds.streams import MOST_HISTORY_BARS, follow, poll
@@ -25,18 +27,26 @@ _PATIENCE_SECONDS = 20
 def why_unfit(agent: Agent, account: BrokerAccount) -> str:
     if (replay := account.replay) is None:
         return _why_unfit_for_feed(agent, account)
-    if account.bars_played >= replay.bars:
+    if account.bars_played >= account.replay_bars:
         return f"{account} has played all of its bars. Open a new paper account."
-    if set(agent.symbols) - {replay.symbol} or agent.interval not in ("", replay.interval):
+    symbols = [each.symbol for each in account.replays]
+    if set(agent.symbols) - set(symbols) or agent.interval not in ("", replay.interval):
         return (
-            f"{account} has only {replay.interval} bars of {replay.symbol}. "
+            f"{account} has only {replay.interval} bars of {', '.join(symbols)}. "
             "Change the agent's symbols or interval."
         )
+    if agent.is_persona and len(symbols_on(agent, account)) > MAX_SYMBOLS:
+        return f"A persona follows at most {MAX_SYMBOLS} symbols. Name some of those of {account}."
+    if (account.costs | agent.settings).get("max_volume_share"):
+        all_series = replayed_timeline(account.workspace_id, account.id).series
+        for symbol in symbols_on(agent, account):
+            if not all_series[symbol].volume.any():
+                return f"{symbol} has no volume, so max_volume_share would let nothing fill."
     return ""
 
 
 def symbols_on(agent: Agent, account: BrokerAccount) -> list[str]:
-    return [account.replay.symbol] if account.replay else list(dict.fromkeys(agent.symbols))
+    return list(dict.fromkeys(agent.symbols)) or [each.symbol for each in account.replays]
 
 
 def starting_point(agent: Agent, account: BrokerAccount) -> dict[str, Any]:

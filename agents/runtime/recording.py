@@ -12,7 +12,7 @@ from agents.models import AgentVersion, Run
 from agents.runtime.lease import LENGTH_SECONDS, Lease, Rest
 from agents.runtime.warm import signal_json
 from agents.sandbox.session import AgentBar
-from brokers.core.intents import Intent
+from brokers.core.intents import ENTRIES, Intent
 from risk.admission import propose
 from risk.core.gate import Ruling, Verdict
 from risk.models import Decision
@@ -29,6 +29,10 @@ class Exchange(NamedTuple):
     bar: AgentBar
     callbacks: list[Any]
     intent: Intent | None
+
+    @property
+    def enters(self) -> bool:
+        return self.intent is not None and self.intent.action in ENTRIES
 
     @property
     def is_plain_hold(self) -> bool:
@@ -60,7 +64,9 @@ def record(
         lease.save(LENGTH_SECONDS, *also, **columns)
 
 
-def submit(run: Run, exchange: Exchange, too_late: str = "") -> Decision:
+def submit(
+    run: Run, exchange: Exchange, too_late: str = "", verdict: Verdict = Verdict.EXPIRED
+) -> Decision:
     """Call it under the trading lock."""
     assert exchange.intent is not None
     return propose(
@@ -69,7 +75,7 @@ def submit(run: Run, exchange: Exchange, too_late: str = "") -> Decision:
         exchange.intent,
         time=datetime.fromisoformat(exchange.bar.timestamp),
         evidence=[{"bar": exchange.bar._asdict(), "version": _version_number(run.version_id)}],
-        foregone=Ruling(Verdict.EXPIRED, too_late) if too_late else None,
+        foregone=Ruling(verdict, too_late) if too_late else None,
     )
 
 

@@ -3,8 +3,6 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import lru_cache
-from uuid import UUID
 
 from django.utils import timezone
 
@@ -14,10 +12,11 @@ from accounts.tenancy import workspace_scope
 from agents.models import Run
 from agents.runtime.control import end_runs
 from agents.runtime.lease import Lease, Rest
+from agents.runtime.replayed import replayed_timeline
 from brokers.models import BrokerAccount
-from market.core.series import Series
 from risk.dispatch import UNSETTLED, dispatch_paper
 from risk.manual import liquidate_ruined
+from risk.replay import retire_ended_symbols
 
 # A fast replay plays many bars in a tick, but gives its thread up after this long.
 _SLICE_SECONDS = 0.5
@@ -41,7 +40,7 @@ class ReplayTurns(ABC):
         """Under the lock: play the run's next bar unless it is, and give what to do outside."""
 
     def _play(self) -> Rest:
-        self._series, self._began = replayed_series(*self._ids), time.monotonic()
+        self._timeline, self._began = replayed_timeline(*self._ids), time.monotonic()
         while not self._is_over():
             with trading_lock(self._run.workspace_id):
                 turn = self._wait_or_turn()
@@ -68,7 +67,9 @@ class ReplayTurns(ABC):
         if ruined := liquidate_ruined(account):
             end_runs(runs.filter(book__in=ruined), "Its book was liquidated")
             return Rest(_POLL_SECONDS)
-        if account.bars_played == len(self._series):
+        if retire_ended_symbols(account, self._timeline):
+            return Rest(0)
+        if account.bars_played == len(self._timeline):
             end_runs(runs, "The replay reached the end of its data")
             return Rest(0)
         early = (account.next_bar_at - timezone.now()).total_seconds() if account.next_bar_at else 0
@@ -82,11 +83,3 @@ class ReplayTurns(ABC):
 
     def _is_over(self) -> bool:
         return time.monotonic() - self._began > _SLICE_SECONDS
-
-
-@lru_cache(maxsize=16)
-def replayed_series(workspace_id: UUID, account_id: UUID) -> Series:
-    with workspace_scope(workspace_id):
-        dataset = BrokerAccount.objects.get(pk=account_id).replay
-        assert dataset is not None
-        return dataset.load()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from agents.sandbox.session import AgentBar
 from brokers.core.fills import Bar
 from market.core.series import PRICE_COLUMNS, Series
+from market.core.timeline import Timeline
 from market.core.times import MICROSECONDS_PER_SECOND, iso_time
 
 _MINUTES = np.array([b"T%02d:%02d:" % divmod(minute, 60) for minute in range(24 * 60)])
@@ -50,14 +51,13 @@ class Feed:
         self.symbols = [series.symbol for series in all_series]
         if len(set(self.symbols)) != len(self.symbols):
             raise ValueError(f"each symbol may appear once, but these are {self.symbols}")
-        self.times = all_series[0].time
-        if len(all_series) > 1:
-            self.times = np.unique(np.concatenate([series.time for series in all_series]))
+        self.timeline = Timeline(all_series)
+        self.times = self.timeline.times
         self.tracks = {series.symbol: Track(series, self.times) for series in all_series}
         self.last_times = {series.symbol: int(series.time[-1]) for series in all_series}
         # A memoryview reads single values faster than its array does.
         self._prices: list[tuple[Any, ...]] = [
-            (symbol, track.open.data, track.high.data, track.low.data, track.close.data)
+            (symbol, *(column.data for column in track.columns))
             for symbol, track in self.tracks.items()
         ]
 
@@ -71,17 +71,14 @@ class Feed:
 
     def bars(self, step: int) -> list[Bar]:
         bars = []
-        for symbol, opens, highs, lows, closes in self._prices:
+        for symbol, opens, highs, lows, closes, volumes in self._prices:
             if (close := closes[step]) == close:
-                bars.append(Bar(symbol, opens[step], highs[step], lows[step], close))
+                bars.append(Bar(symbol, opens[step], highs[step], lows[step], close, volumes[step]))
         return bars
 
     def agent_bars(self, step: int) -> list[AgentBar]:
         timestamp = iso_time(self.times.item(step))
-        return [
-            AgentBar(timestamp, *bar[1:], self.tracks[bar.symbol].volume.item(step), bar.symbol)
-            for bar in self.bars(step)
-        ]
+        return [AgentBar(timestamp, *bar[1:], bar.symbol) for bar in self.bars(step)]
 
 
 class Block:

@@ -11,9 +11,9 @@ import numpy as np
 
 from backtests.engine.feed import Feed
 from backtests.engine.holdings import Holdings
+from brokers.core.costly import simulator_for
 from brokers.core.fills import Bar, level_bounds
 from brokers.core.intents import Intent
-from brokers.core.simulator import Simulator
 from brokers.core.terms import Terms
 
 # Float equity this small, next to the cash, could be zero in exact arithmetic.
@@ -23,7 +23,7 @@ _ROUNDING_MARGIN = 1e-9
 class Replay:
     def __init__(self, feed: Feed, terms: Terms) -> None:
         self.feed = feed
-        self.simulator = Simulator(terms, feed.last_times)
+        self.simulator = simulator_for(terms, feed.last_times)
         self.holdings = Holdings(self.simulator.book)
         self.exposed = np.zeros(len(feed), dtype=bool)
         # The first step that has not closed.
@@ -33,6 +33,10 @@ class Replay:
         self._fills_at_close = terms.fill == "close"
         self._open_bars: list[Bar] | None = None
         self._last_steps = sorted(np.searchsorted(feed.times, [*feed.last_times.values()]).tolist())
+
+    @property
+    def is_over(self) -> bool:
+        return self.step == len(self.feed) or self.simulator.liquidated
 
     def signal(self, step: int, symbol: str, intent: Intent) -> None:
         """Hand over what the agent said at this step. Steps must come in order."""
@@ -77,6 +81,8 @@ class Replay:
         if not positions:
             self.step = stop
             return
+        if (busy := simulator.busy_from()) is not None:
+            stop = max(start, min(stop, int(self.feed.times.searchsorted(busy))))
         for symbol, held in positions.items():
             track = self.feed.tracks[symbol]
             below, above = level_bounds(held)

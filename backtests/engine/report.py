@@ -22,6 +22,7 @@ def result_json(result: Result) -> dict[str, Any]:
     return {
         "bars": result.bars,
         "metrics": result.metrics,
+        "by_symbol": result.by_symbol,
         "warnings": result.warnings,
         "ignored": result.ignored,
         "final_state": result.final_state,

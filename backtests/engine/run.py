@@ -17,6 +17,7 @@ from backtests.engine.metrics import Metrics, measure
 from backtests.engine.replay import Replay
 from backtests.engine.transports import Job, Pass, Snapshot
 from brokers.core.book import Trade
+from brokers.core.by_symbol import symbol_results, totals_of
 from brokers.core.simulator import IGNORED
 from brokers.core.terms import Terms
 from market.core.series import Series
@@ -35,6 +36,7 @@ class Result:
     final_state: dict[str, Any] = field(default_factory=dict)
     snapshots: list[Snapshot] = field(default_factory=list)
     output: str = ""
+    by_symbol: list[dict[str, Any]] = field(default_factory=list)
 
 
 def run_backtest(
@@ -51,8 +53,6 @@ def run_backtest(
     """Raises AgentError if the agent fails. `on_progress` is called often, and may raise."""
     feed = Feed(all_series)
     job = Job(code, feed, terms, params or {}, limits or Limits.from_environment(), rules)
-    if rules and len(all_series) > 1:
-        raise ValueError("a backtest under an envelope takes one symbol")
     sealed = sealed or rules is not None
     done = 0.0
 
@@ -101,11 +101,32 @@ def result_of(replay: Replay, gate: BacktestGate | None) -> Result:
         bars=feed.bar_count(steps),
         metrics=measure(times, equity, exposed, simulator.trades, held - 1, simulator.terms),
         trades=simulator.trades,
-        warnings=warnings + (gate.warnings() if gate else []),
+        warnings=warnings + _warnings_of_prices(replay) + (gate.warnings() if gate else []),
         ignored=dict(simulator.ignored),
         times=times,
         equity=equity,
+        by_symbol=symbol_results(
+            feed.symbols, totals_of(simulator.trades), simulator.terms.capital
+        ),
     )
+
+
+def _warnings_of_prices(replay: Replay) -> list[str]:
+    timeline, simulator, warnings = replay.feed.timeline, replay.simulator, []
+    if symbol := timeline.overlapping():
+        warnings.append(
+            f"Other symbols' bars begin while one of {symbol} is still open, so the agent knew its "
+            "close too early. Use bars of one length, in one time zone."
+        )
+    if simulator.terms.max_volume_share:
+        warnings += [
+            f"{symbol} has no volume, so max_volume_share lets none of it be traded."
+            for symbol, series in timeline.series.items()
+            if not series.volume.any()
+        ]
+    if simulator.cut_entries:
+        warnings.append(f"Entries cut short by max_volume_share: {simulator.cut_entries:,}.")
+    return warnings
 
 
 def _entered_beyond_a_level(trade: Trade) -> bool:

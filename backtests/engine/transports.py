@@ -14,7 +14,7 @@ from backtests.engine.feed import Block, Feed
 from backtests.engine.gating import BacktestGate, RiskRules
 from backtests.engine.replay import Replay
 from brokers.core.events import callback_for
-from brokers.core.intents import Intent
+from brokers.core.intents import ENTRIES, Intent
 from brokers.core.terms import Terms
 from market.core.times import iso_time
 
@@ -52,7 +52,7 @@ class Job:
             "symbol": self.feed.symbols[0],
             "symbols": self.feed.symbols,
             "initial_capital": float(self.terms.capital),
-            "fee_rate": float(self.terms.fee),
+            **self.terms.told(),
             "params": self.params,
         }
 
@@ -71,7 +71,9 @@ class Pass:
         self.replay = Replay(job.feed, job.terms)
         # In blocks, the agent hears of its fills from the simulator beside it.
         self.replay.simulator.reports_fills = sealed
-        self.gate = job.rules and BacktestGate(job.rules, self.replay.simulator)
+        self.gate = job.rules and BacktestGate(
+            job.rules, self.replay.simulator, len(job.feed.symbols)
+        )
         self.signals: list[Signal] = []
         self.snapshots: list[Snapshot] = []
         self.final_state: dict[str, Any] | None = None
@@ -121,10 +123,12 @@ class Pass:
         answer = session.step(bars, callbacks, snapshot=self._wants_snapshot(step + 1))
         if answer.error:
             raise self._at_bar(answer.error, step, bars[answer.row].symbol)
+        if self.gate:  # It hears of exits first, as on paper.
+            answer.intents.sort(key=lambda each: each[1].action in ENTRIES)
         for row, intent in answer.intents:
             self._signal(step, bars[row].symbol, intent)
         replay.close_before(step + 1)
-        if self.gate and self._job.terms.fill == "close" and replay.step < len(replay.feed):
+        if self.gate and self.gate.is_behind and not replay.is_over:
             self.gate.mark(replay.feed.times.item(step), prices)
         self._keep_state(answer, step + 1)
         self._check_in()
@@ -170,8 +174,13 @@ class Pass:
             return
         if step < self._remembered:
             self.signals.append(Signal(step, symbol, intent))
-        if not self.gate or self.gate.admits(symbol, intent):
+        if not self.gate or self._ends_early(step, symbol) or self.gate.admits(symbol, intent):
             self.replay.signal(step, symbol, intent)
+
+    def _ends_early(self, step: int, symbol: str) -> bool:
+        """Its last signal is never filled, so it must not count against the others' limits."""
+        feed = self.replay.feed
+        return feed.timeline.last_steps[symbol] == step < len(feed) - 1
 
     def _wants_snapshot(self, steps_done: int) -> bool:
         due = steps_done % self._snapshot_every == 0 and not self.snapshots_dropped

@@ -1,7 +1,5 @@
 """Checks a persona's backtest before it is saved, and notes which model will decide."""
 
-from collections import Counter
-
 from accounts.errors import Conflict, Invalid
 from agents.llm.catalogue import model_for
 from agents.llm.chat_model import ChatModel
@@ -10,7 +8,6 @@ from agents.personas.persona import MAX_SYMBOLS, Persona
 from backtests.models import Backtest, BacktestStatus
 from backtests.personas.models import Hindsight, PersonaRun
 from backtests.personas.stage import Stage
-from market.models import Dataset
 
 MAX_DECISIONS = 100_000
 _OF_A_RERUN = (
@@ -20,7 +17,8 @@ _OF_A_RERUN = (
 
 
 def draft_persona(backtest: Backtest, decide_every: int | None, *, blind: bool) -> None:
-    _check_datasets(backtest.datasets)
+    if len(backtest.datasets) > MAX_SYMBOLS:
+        raise Invalid("datasets", f"A persona follows at most {MAX_SYMBOLS} symbols.")
     chosen = {} if decide_every is None else {"decide_every": decide_every}
     every = Persona.parse(backtest.version.choices | chosen).cadence
     decisions = len(Stage(backtest).decision_steps(every))
@@ -67,15 +65,3 @@ def noted_model(run: PersonaRun) -> ChatModel | None:
 
 def _name_of(model: ChatModel) -> str:
     return f"{model.provider}:{model.name}"
-
-
-def _check_datasets(datasets: list[Dataset]) -> None:
-    if len(datasets) > MAX_SYMBOLS:
-        raise Invalid("datasets", f"A persona follows at most {MAX_SYMBOLS} symbols.")
-    ((symbol, count),) = Counter(each.symbol.upper() for each in datasets).most_common(1)
-    if count > 1:
-        raise Invalid("datasets", f"{count} of these hold {symbol}. Choose one for each symbol.")
-    if len(intervals := sorted({each.interval for each in datasets})) > 1:
-        raise Invalid(
-            "datasets", f"Their bars must be of one length, not {' and '.join(intervals)}."
-        )

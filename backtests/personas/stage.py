@@ -39,7 +39,7 @@ class Stage:
 
     @property
     def is_over(self) -> bool:
-        return self.replay.step == len(self.feed) or self.simulator.liquidated
+        return self.replay.is_over
 
     def open(self) -> None:
         self.time = self.feed.times.item(self.replay.step)
@@ -48,7 +48,7 @@ class Stage:
 
     def close(self) -> None:
         self.replay.close_before(self.replay.step + 1)
-        if self.simulator.terms.fill == "close" and not self.is_over:
+        if self.gate.is_behind and not self.is_over:
             self.gate.mark(self.time, self._bars)
 
     def situation(self, time: int) -> Situation:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from brokers.core.book import LONG
 from brokers.core.money import ONE, to_decimal
+from brokers.core.terms import Terms
 
 _BASIS_POINT = Decimal("0.0001")
 
@@ -16,6 +17,7 @@ class Bar(NamedTuple):
     high: float
     low: float
     close: float
+    volume: float = 0.0
 
 
 class Guarded(Protocol):
@@ -52,7 +54,7 @@ def touches_a_level(position: Guarded, bar: Bar) -> bool:
     return min(bar.low, bar.open) <= below or max(bar.high, bar.open) >= above
 
 
-def level_exit(position: Guarded, bar: Bar, slippage_bps: Decimal) -> LevelExit | None:
+def level_exit(position: Guarded, bar: Bar, terms: Terms) -> LevelExit | None:
     """Where this bar closes the position by its stop or its target, if it does.
 
     The open comes first, as the one price whose place in the bar is known. When both levels
@@ -61,11 +63,23 @@ def level_exit(position: Guarded, bar: Bar, slippage_bps: Decimal) -> LevelExit 
     stop, target, side = position.stop_loss, position.take_profit, position.direction
     worst, best = (bar.low, bar.high) if side == LONG else (bar.high, bar.low)
     if stop is not None and side * bar.open <= side * float(stop):
-        return LevelExit(slipped(to_decimal(bar.open), -side, slippage_bps), "stop_loss")
+        return stopped_exit(position, bar, terms)
     if target is not None and side * bar.open >= side * float(target):
-        return LevelExit(to_decimal(bar.open), "take_profit")
+        return _target_exit(to_decimal(bar.open), side, terms)
     if stop is not None and side * worst <= side * float(stop):
-        return LevelExit(slipped(stop, -side, slippage_bps), "stop_loss")
+        return LevelExit(slipped(stop, -side, terms.market_bps), "stop_loss")
     if target is not None and side * best >= side * float(target):
-        return LevelExit(target, "take_profit")
+        return _target_exit(target, side, terms)
     return None
+
+
+def stopped_exit(position: Guarded, bar: Bar, terms: Terms) -> LevelExit:
+    """For a stop that was passed before this bar opened."""
+    price = slipped(to_decimal(bar.open), -position.direction, terms.market_bps)
+    return LevelExit(price, "stop_loss")
+
+
+def _target_exit(price: Decimal, side: int, terms: Terms) -> LevelExit:
+    if terms.spread_bps:
+        price = slipped(price, -side, terms.spread_bps / 2)
+    return LevelExit(price, "take_profit")

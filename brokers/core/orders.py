@@ -25,6 +25,8 @@ class Status(StrEnum):
 KINDS = ("market", "limit", "stop")
 # The kind of the order that holds a position's stop and target at a real broker.
 PROTECT = "protect"
+# The action of an execution that trades nothing: its `fee` is a charge for borrowing or funding.
+CARRY = "carry"
 UNSENT = (Status.WAITING, Status.QUEUED)
 SENT = (Status.SENDING, Status.UNKNOWN, Status.WORKING)
 OPEN = (*UNSENT, *SENT)

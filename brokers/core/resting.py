@@ -35,5 +35,5 @@ def after_entry(bar: Bar, direction: int, price: Decimal) -> Bar:
     """The bar for a position entered inside it. A good move may have come before the entry."""
     entry = float(price)
     if direction > 0:
-        return Bar(bar.symbol, entry, entry, min(bar.low, entry), bar.close)
-    return Bar(bar.symbol, entry, max(bar.high, entry), entry, bar.close)
+        return Bar(bar.symbol, entry, entry, min(bar.low, entry), bar.close, bar.volume)
+    return Bar(bar.symbol, entry, max(bar.high, entry), entry, bar.close, bar.volume)

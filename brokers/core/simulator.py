@@ -1,17 +1,20 @@
 """The backtest's venue: the order in which signals, levels and marks apply within a bar."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 
-from brokers.core.book import LONG, SHORT, Book, Trade
+from brokers.core.book import LONG, SHORT, Book, Position, Trade
+from brokers.core.costs import commission
 from brokers.core.events import Fill, Refusal
 from brokers.core.fills import Bar, level_exit, slipped
 from brokers.core.intents import ENTRIES, EXITS, Intent
 from brokers.core.money import ONE, ZERO, floor_to_step, to_decimal
 from brokers.core.sizing import (
     adds_to,
+    at_most_held,
     entry_amount,
+    entry_cost,
     exit_quantity,
     free_capital,
     quantity_for_amount,
@@ -27,7 +30,10 @@ IGNORED = {
     "zero_quantity": "the quantity came to zero",
     "insufficient_capital": "the entry needed more than the free capital",
     "max_positions": "max_positions were already open",
+    "no_volume": "max_volume_share left the entry none of its bar's volume",
 }
+# Those of which `on_refusal` is told.
+REFUSED = ("insufficient_capital", "max_positions", "no_volume")
 
 
 class Simulator:
@@ -47,9 +53,14 @@ class Simulator:
         self.reports_fills = True
         self.ignored: Counter[str] = Counter()
         self.liquidated = False
+        # Asked just before each entry is sized, with its time, symbol and intent.
+        self.may_enter: Callable[[int, str, Intent], bool] | None = None
+        # Under a cap on volume: the entries that it cut, and the trades that go on with an exit.
+        self.cut_entries = 0
+        self.continued: set[int] = set()
         self._last_times = last_times
         self._end_times = set(last_times.values())
-        self._slippage = {side: slipped(ONE, side, terms.slippage_bps) for side in (LONG, SHORT)}
+        self._slippage = {side: slipped(ONE, side, terms.market_bps) for side in (LONG, SHORT)}
         self._max_positions = terms.max_positions or len(last_times)
 
     def open_bars(self, time: int, bars: Sequence[Bar]) -> None:
@@ -60,7 +71,7 @@ class Simulator:
             held = self.book.positions.get(bar.symbol)
             if held is None or (held.stop_loss is None and held.take_profit is None):
                 continue
-            if hit := level_exit(held, bar, self.terms.slippage_bps):
+            if hit := level_exit(held, bar, self.terms):
                 self._exit(time, bar.symbol, held.quantity, hit.price, hit.reason)
 
     def submit(self, time: int, symbol: str, intent: Intent) -> None:
@@ -92,6 +103,14 @@ class Simulator:
                 return True
         return self.book.cash <= ZERO
 
+    def busy_from(self) -> int | None:
+        """From when a bar can change the book without a signal, a touched level or ruin."""
+        return None
+
+    def being_exited(self, symbol: str) -> Decimal:
+        """What exits that have begun to fill have yet to close."""
+        return ZERO
+
     def take_events(self) -> list[Fill | Refusal]:
         events, self.events = self.events, []
         return events
@@ -101,14 +120,14 @@ class Simulator:
         for bar in bars:
             symbol = bar.symbol
             self.marks[symbol] = bar.close if at_close else bar.open
-            if (intent := self.pending.pop(symbol, None)) is None:
-                continue
-            if intent.action in ENTRIES:
-                entries.append((symbol, intent))
-            elif intent.action in EXITS:
-                self._exit_on_signal(time, symbol, intent)
-            else:
-                self._move_levels(symbol, intent)
+            intent = self.pending.pop(symbol, None)
+            if intent and intent.action not in EXITS:
+                if intent.action in ENTRIES:
+                    entries.append((symbol, intent))
+                else:
+                    self._move_levels(symbol, intent)
+                intent = None
+            self._fill_exits(time, symbol, intent)
         for symbol, intent in entries:
             self._enter(time, symbol, intent)
 
@@ -117,6 +136,8 @@ class Simulator:
         held = book.positions.get(symbol)
         if held and not adds_to(held, intent):
             self.ignored["already_in_position"] += 1
+            return
+        if self.may_enter and not self.may_enter(time, symbol, intent):
             return
         if not held and len(book.positions) >= self._max_positions:
             self._refuse(time, symbol, intent, "max_positions")
@@ -130,7 +151,7 @@ class Simulator:
             affordable = quantity > 0
         elif terms.sizing == "signal" and intent.quantity is not None:
             quantity = floor_to_step(intent.quantity, terms.quantity_step)
-            affordable = quantity * price * (ONE + terms.fee) <= free_capital(book, marks)
+            affordable = entry_cost(quantity, price, terms) <= free_capital(book, marks)
         else:
             amount = entry_amount(book, marks, terms.size, self._max_positions)
             quantity = quantity_for_amount(amount, price, terms)
@@ -140,25 +161,36 @@ class Simulator:
         elif not quantity:
             self.ignored["zero_quantity"] += 1
         else:
-            fee = quantity * price * terms.fee
-            held = book.enter(symbol, direction, quantity, price, fee, time, intent.reason)
-            held.stop_loss = intent.stop_loss or held.stop_loss
-            held.take_profit = intent.take_profit or held.take_profit
-            if self.reports_fills:
-                after = held.signed_quantity, book.cash
-                self.events.append(Fill(time, symbol, intent.action, quantity, price, fee, *after))
+            self._open(time, symbol, intent, quantity, price)
 
-    def _exit_on_signal(self, time: int, symbol: str, intent: Intent) -> None:
-        held = self.book.positions.get(symbol)
-        if held is None:
+    def _open(
+        self, time: int, symbol: str, intent: Intent, quantity: Decimal, price: Decimal
+    ) -> None:
+        direction = LONG if intent.action == "buy" else SHORT
+        fee = commission(quantity, price, self.terms)
+        held = self.book.enter(symbol, direction, quantity, price, fee, time, intent.reason)
+        held.stop_loss = intent.stop_loss or held.stop_loss
+        held.take_profit = intent.take_profit or held.take_profit
+        if self.reports_fills:
+            after = held.signed_quantity, self.book.cash
+            self.events.append(Fill(time, symbol, intent.action, quantity, price, fee, *after))
+
+    def _fill_exits(self, time: int, symbol: str, intent: Intent | None) -> None:
+        if intent is None:
+            return
+        held, leaving = self.book.positions.get(symbol), self.being_exited(symbol)
+        if held is None or (leaving and at_most_held(leaving, held.quantity) == held.quantity):
             self.ignored["no_position"] += 1
         elif (intent.action == "sell") != (held.direction == LONG):
             self.ignored["wrong_side"] += 1
-        elif quantity := exit_quantity(held.quantity, intent, self.terms.quantity_step):
-            price = self._market_price(symbol, -held.direction)
-            self._exit(time, symbol, quantity, price, intent.exit_reason or "signal")
+        elif quantity := exit_quantity(held.quantity - leaving, intent, self.terms.quantity_step):
+            self._send_exit(time, held, quantity, intent.exit_reason or "signal")
         else:
             self.ignored["zero_quantity"] += 1
+
+    def _send_exit(self, time: int, held: Position, quantity: Decimal, reason: str) -> None:
+        price = self._market_price(held.symbol, -held.direction)
+        self._exit(time, held.symbol, quantity, price, reason)
 
     def _move_levels(self, symbol: str, intent: Intent) -> None:
         held = self.book.positions.get(symbol)
@@ -174,7 +206,7 @@ class Simulator:
             self._exit(time, symbol, held.quantity, price, reason)
 
     def _exit(self, time: int, symbol: str, quantity: Decimal, price: Decimal, reason: str) -> None:
-        fee = quantity * price * self.terms.fee
+        fee = commission(quantity, price, self.terms)
         trade = self.book.exit(symbol, quantity, price, fee, time, reason)
         self.trades.append(trade)
         if not self.reports_fills:

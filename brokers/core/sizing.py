@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from brokers.core.book import LONG, Book, Position
+from brokers.core.costs import commission
 from brokers.core.intents import Intent
 from brokers.core.money import ONE, floor_to_step
 from brokers.core.terms import Terms
@@ -28,7 +29,20 @@ def adds_to(held: Position, entry: Intent) -> bool:
 
 
 def quantity_for_amount(amount: Decimal, price: Decimal, terms: Terms) -> Decimal:
-    return floor_to_step(amount / (price * (ONE + terms.fee)), terms.quantity_step)
+    """The most whose price and commission the amount pays for. Not above zero if there is none."""
+    each = price * (ONE + terms.fee)
+    quantity = amount / (each + terms.commission_per_share if terms.commission_per_share else each)
+    if terms.min_commission:
+        quantity = min(quantity, (amount - terms.min_commission) / price)
+    return floor_to_step(quantity, terms.quantity_step)
+
+
+def entry_cost(quantity: Decimal, price: Decimal, terms: Terms) -> Decimal:
+    return quantity * price + commission(quantity, price, terms)
+
+
+def at_most_held(quantity: Decimal, held: Decimal) -> Decimal:
+    return held if quantity >= held * _ALL_BUT_DUST else quantity
 
 
 def exit_quantity(held: Decimal, intent: Intent, step: Decimal | None) -> Decimal:

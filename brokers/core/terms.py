@@ -27,12 +27,35 @@ class Terms:
     fill: str = "next_open"
     risk_free: Decimal = Decimal("0.02")
     quantity_step: Decimal | None = None
+    commission_per_share: Decimal | None = None
+    min_commission: Decimal | None = None
+    spread_bps: Decimal | None = None
+    borrow_rate: Decimal | None = None
+    funding_rate: Decimal | None = None
+    max_volume_share: Decimal | None = None
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "Terms":
         """Check settings from a form, a flag or JSON. A missing or null one takes its default."""
         given = {name: value for name, value in values.items() if value is not None}
-        return cls(**{name: _parse_setting(name, value) for name, value in given.items()})
+        terms = cls(**{name: _parse_setting(name, value) for name, value in given.items()})
+        if terms.spread_bps and terms.market_bps >= 10_000:
+            raise InvalidSetting("spread_bps", "must, halved and with slippage, be below 10,000")
+        return terms
+
+    @property
+    def market_bps(self) -> Decimal:
+        """How far a market or stop order fills from the bar's price."""
+        return self.slippage_bps + self.spread_bps / 2 if self.spread_bps else self.slippage_bps
+
+    @property
+    def has_carry(self) -> bool:
+        return bool(self.borrow_rate or self.funding_rate)
+
+    def told(self) -> dict[str, float]:
+        """An agent's `context` has the fee, and those of the optional costs that are on."""
+        costs = {name: float(value) for name in COST_NAMES if (value := getattr(self, name))}
+        return {"fee_rate": float(self.fee), **costs}
 
     def to_json(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in SETTING_NAMES}
@@ -43,6 +66,8 @@ class Terms:
 
 
 SETTING_NAMES = tuple(field.name for field in fields(Terms))
+# Each is off unless it is given.
+COST_NAMES = SETTING_NAMES[SETTING_NAMES.index("quantity_step") :]
 
 _CHOICES = {"sizing": SIZINGS, "fill": FILLS}
 _RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
@@ -53,6 +78,12 @@ _RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
     "max_positions": (lambda n: 1 <= n <= 10_000 and n % 1 == 0, "must be a whole number from 1"),
     "risk_free": (lambda n: -1 < n < 1, "must be a fraction between -1 and 1 (0.02 is 2%)"),
     "quantity_step": (lambda n: 1e-18 <= n <= 1e15, "must be above 0"),
+    "commission_per_share": (lambda n: 0 <= n <= 1e9, "must be an amount from 0 to 1e9"),
+    "min_commission": (lambda n: 0 <= n <= 1e9, "must be an amount from 0 to 1e9"),
+    "spread_bps": (lambda n: 0 <= n < 10_000, "must be from 0 to below 10,000 basis points"),
+    "borrow_rate": (lambda n: 0 <= n <= 10, "must be a yearly rate from 0 to 10 (0.03 is 3%)"),
+    "funding_rate": (lambda n: -10 <= n <= 10, "must be a yearly rate from -10 to 10 (0.1 is 10%)"),
+    "max_volume_share": (lambda n: 1e-9 <= n <= 1, "must be above 0 and at most 1 (0.1 is 10%)"),
 }
 
 

@@ -1,4 +1,12 @@
-from brokers.models.books import Book, BrokerAccount, ClosedTrade, Health, Position, Quote
+from brokers.models.books import (
+    Book,
+    BrokerAccount,
+    ClosedTrade,
+    FurtherReplay,
+    Health,
+    Position,
+    Quote,
+)
 from brokers.models.links import AccountEvent, Difference, Link, LinkAttempt, Listing
 from brokers.models.orders import Fill, Order, Origin
 from brokers.models.paper import PaperExecution, PaperOrder, PaperPosition
@@ -10,6 +18,7 @@ __all__ = [
     "ClosedTrade",
     "Difference",
     "Fill",
+    "FurtherReplay",
     "Health",
     "Link",
     "LinkAttempt",

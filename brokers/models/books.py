@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import cached_property
 
 from django.db import models
 from django.utils import timezone
@@ -28,12 +29,16 @@ class BrokerAccount(Record):
     deposit = Exact()
     fee = Exact()
     slippage_bps = Exact()
+    # Those of the optional cost settings that it has. An agent's own come first.
+    costs = models.JSONField(default=dict)
     last_execution = models.CharField(max_length=100, blank=True)
 
     # Its prices are a feed's current ones, or else a replay of a dataset.
     feed = models.CharField(max_length=60, blank=True)
     currency = models.CharField(max_length=10, blank=True)
     replay = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
+    # Only with further datasets: how many timestamps they all have between them.
+    replay_steps = models.PositiveIntegerField(default=0)
     bars_per_second = models.FloatField(default=0)
     bars_played = models.PositiveIntegerField(default=0)
     played_to = models.DateTimeField(default=timezone.now)
@@ -75,6 +80,19 @@ class BrokerAccount(Record):
         """The time on this account: this minute, or the start of the replay's latest bar."""
         return timezone.now().replace(second=0, microsecond=0) if self.feed else self.played_to
 
+    @cached_property
+    def replays(self) -> list[Dataset]:
+        further = self.further_replays.select_related("dataset") if self.replay_steps else ()
+        return [self.replay, *(each.dataset for each in further)] if self.replay else []
+
+    @property
+    def replay_bars(self) -> int:
+        return self.replay_steps or sum(each.bars for each in self.replays)
+
+    @property
+    def synthetic(self) -> bool:
+        return any(each.synthetic for each in self.replays)
+
     @property
     def is_paper(self) -> bool:
         """On our own simulator. A broker's demo account is not."""
@@ -95,6 +113,16 @@ class BrokerAccount(Record):
         return source_of(self.feed).label if self.feed else ""
 
 
+class FurtherReplay(TenantModel):
+    """A replay account's datasets after its first."""
+
+    account = models.ForeignKey(BrokerAccount, models.CASCADE, related_name="further_replays")
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+
+
 class Quote(TenantModel):
     """The close of the latest bar that the account has played, and that bar's start."""
 
@@ -102,6 +130,7 @@ class Quote(TenantModel):
     symbol = models.CharField(max_length=40)
     price = Exact()
     time = models.DateTimeField()
+    volume = models.FloatField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint("account", "symbol", name="one_quote")]
@@ -132,6 +161,10 @@ class Book(Record):
     @property
     def terms(self) -> Terms:
         return Terms.parse(self.settings)
+
+    def place_of(self, symbol: str) -> int:
+        """At one timestamp, orders fill in the order of the symbols."""
+        return int(self.symbols.index(symbol)) if symbol in self.symbols else len(self.symbols)
 
 
 class Position(Record):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from decimal import Decimal
 
 from django.db import models
@@ -31,7 +32,7 @@ class Order(Record):
     action = models.CharField(max_length=5)
     kind = models.CharField(max_length=10, default="market")
     price = Exact(null=True)
-    # Until it fills, an estimate if the order is for an amount.
+    # Until it fills, an estimate if the order is for an amount. Zero while it waits to be sized.
     quantity = Exact()
     by_amount = models.BooleanField(default=False)
     amount = Exact(null=True)
@@ -87,6 +88,11 @@ class Order(Record):
         return self.action in EXITS and self.kind != PROTECT
 
     @property
+    def is_unsized(self) -> bool:
+        """An entry that waits for its book's exits and, unless `at_once`, for its next bar."""
+        return self.status == Status.WAITING and self.is_entry and not self.quantity
+
+    @property
     def is_in_flight(self) -> bool:
         """Open, and not simply waiting for the market or resting at a price."""
         rests = self.status == Status.WORKING and self.kind != "market"
@@ -105,12 +111,16 @@ class Order(Record):
         return Decimal(self.quantity - self.filled)
 
     def as_request(self) -> OrderRequest:
+        terms = self.book.terms
+        if terms.max_volume_share and self.origin != Origin.AGENT:
+            # Flattening must not wait for volume, nor for a replay's clock.
+            terms = replace(terms, max_volume_share=None)
         return OrderRequest(
             self.client_id,
             str(self.book_id),
             self.symbol,
             self.action,
-            self.book.terms,
+            terms,
             None if self.by_amount else self.quantity,
             self.amount,
             self.kind,

@@ -52,6 +52,10 @@ class PaperPosition(_AtPaperBroker):
     moved_at = models.BigIntegerField(null=True)
     earlier_stop_loss = Exact(null=True)
     earlier_take_profit = Exact(null=True)
+    # Up to when borrowing and funding have been charged.
+    charged_to = models.BigIntegerField(null=True)
+    # Its stop was hit, and the cap on volume has left some of it to close.
+    stopped = models.BooleanField(default=False)
 
     class Meta:
         constraints = [

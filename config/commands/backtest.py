@@ -30,6 +30,12 @@ _SETTING_HELP = {
     "fill": "next_open, or close to fill at the signal bar's close",
     "risk_free": "yearly rate for the Sharpe and Sortino ratios",
     "quantity_step": "round quantities down to a multiple of this",
+    "commission_per_share": "amount for each unit of a fill, beside the fee",
+    "min_commission": "the least that a fill costs",
+    "spread_bps": "basis points from bid to ask, of which each fill pays half",
+    "borrow_rate": "yearly rate on the value of a short",
+    "funding_rate": "yearly rate on a position's value, which longs pay and shorts receive",
+    "max_volume_share": "the fraction of a bar's volume that may be traded",
 }
 _OUTPUT_LINES_BEFORE_FAILURE = 20
 
@@ -165,4 +171,10 @@ def _summary(result: Result, all_series: list[Series]) -> str:
     symbols = ", ".join(series.symbol for series in all_series)
     lines = [f"{symbols}: {result.bars:,} bar{'s' * (result.bars != 1)}", ""]
     lines += [f"  {each.label:<20}{each.text:>16}" for each in described(result.metrics)]
+    if len(all_series) > 1:
+        lines += ["", f"  {'Symbol':<12}{'Trades':>8}{'P&L':>16}"]
+        lines += [
+            f"  {each['symbol']:<12}{each['trade_count']:>8,}{each['pnl']:>16,.2f}"
+            for each in result.by_symbol
+        ]
     return "\n".join([*lines, *(f"\nWarning: {warning}" for warning in result.warnings)])

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from brokers.core.terms import Terms
+from brokers.core.terms import COST_NAMES, Terms
 from market.models import Dataset
 
 
@@ -16,7 +16,49 @@ class PercentField(forms.FloatField):
         return None if percentage is None else float(Decimal(str(percentage)) / 100)
 
 
-class SettingsForm(forms.Form):
+class CostsForm(forms.Form):
+    commission_per_share = forms.FloatField(label="Fee per share", required=False, min_value=0)
+    min_commission = forms.FloatField(label="Minimum fee", required=False, min_value=0)
+    borrow_rate = PercentField(
+        label="Borrow (% a year)", required=False, min_value=0, max_value=1_000
+    )
+    funding_rate = PercentField(
+        label="Funding (% a year)", required=False, min_value=-1_000, max_value=1_000
+    )
+    spread_bps = forms.FloatField(label="Spread (bps)", required=False, min_value=0)
+    max_volume_share = PercentField(label="Volume cap (%)", required=False, max_value=100)
+    quantity_step = forms.FloatField(
+        required=False, min_value=0, widget=forms.NumberInput({"placeholder": "Fractional"})
+    )
+
+    @property
+    def cost_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in CostsForm.base_fields]
+
+    @property
+    def has_costs(self) -> bool:
+        return any(self[name].value() for name in COST_NAMES)
+
+
+def more_datasets_field() -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        label="Trade these too",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="They share the cash. Their bars must be of one length; holidays may differ.",
+    )
+
+
+def max_positions_field() -> forms.IntegerField:
+    return forms.IntegerField(
+        label="Most positions at once",
+        required=False,
+        min_value=1,
+        help_text="Each gets an equal share of the equity. Empty is one for each symbol.",
+    )
+
+
+class SettingsForm(CostsForm):
     capital = forms.FloatField(min_value=0)
     size = PercentField(label="Entry size (%)", min_value=0.01, max_value=100)
     fee = PercentField(label="Fee (%)", min_value=0, max_value=99)
@@ -26,9 +68,7 @@ class SettingsForm(forms.Form):
         label="Fill at", choices=[("next_open", "Next open"), ("close", "Signal's close")]
     )
     risk_free = PercentField(label="Risk-free rate (%)", min_value=-99, max_value=99)
-    quantity_step = forms.FloatField(
-        required=False, min_value=0, widget=forms.NumberInput({"placeholder": "Fractional"})
-    )
+    max_positions = max_positions_field()
 
     @classmethod
     def as_typed(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,6 +86,7 @@ class SettingsForm(forms.Form):
 
 class BacktestForm(SettingsForm):
     dataset = forms.ChoiceField(label="Prices")
+    datasets = more_datasets_field()
     start = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     end = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
     sealed = forms.BooleanField(
@@ -61,9 +102,8 @@ class BacktestForm(SettingsForm):
 
     def __init__(self, datasets: Iterable[Dataset], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["dataset"].choices = [  # type: ignore[attr-defined]
-            (dataset.id, dataset_label(dataset)) for dataset in datasets
-        ]
+        choices = [(dataset.id, dataset_label(dataset)) for dataset in datasets]
+        self.fields["dataset"].choices = self.fields["datasets"].choices = choices  # type: ignore[attr-defined]
 
     @property
     def has_unusual_choices(self) -> bool:
@@ -74,7 +114,6 @@ class BacktestForm(SettingsForm):
             "end",
             "sizing",
             "fill",
-            "quantity_step",
             "risk_free",
             "sealed",
             "limited",
@@ -104,7 +143,7 @@ class PersonaBacktestForm(SettingsForm):
     def __init__(self, datasets: Iterable[Dataset], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # The model sizes its own orders.
-        del self.fields["size"], self.fields["sizing"]
+        del self.fields["size"], self.fields["sizing"], self.fields["max_positions"]
         self.fields["datasets"].choices = [  # type: ignore[attr-defined]
             (dataset.id, f"{dataset_label(dataset)}, {dataset.interval}") for dataset in datasets
         ]

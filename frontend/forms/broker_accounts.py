@@ -6,17 +6,19 @@ from django import forms
 from brokers.actions import DEFAULT_BARS_PER_SECOND
 from brokers.core.intents import ENTRIES
 from brokers.core.orders import KINDS
+from brokers.core.terms import COST_NAMES
 from brokers.models import Book, Order
-from frontend.forms.backtests import PercentField, dataset_label
+from frontend.forms.backtests import CostsForm, PercentField, dataset_label, more_datasets_field
 from market.feeds.sources import SOURCES
 from market.models import Dataset
 
 
-class PaperAccountForm(forms.Form):
+class PaperAccountForm(CostsForm):
     name = forms.CharField(max_length=100, initial="Paper")
     prices = forms.ChoiceField(
         help_text="A replay plays a dataset from its first bar, and works offline."
     )
+    datasets = more_datasets_field()
     bars_per_second = forms.FloatField(initial=DEFAULT_BARS_PER_SECOND, help_text="For a replay.")
     cash = forms.FloatField(initial=10_000)
     fee = PercentField(label="Fee (%)", initial=0.1, min_value=0, max_value=99)
@@ -31,10 +33,13 @@ class PaperAccountForm(forms.Form):
         ]
         replays = [(dataset.id, dataset_label(dataset)) for dataset in datasets]
         self.fields["prices"].choices = [("Replay", replays), ("Current prices", feeds)]  # type: ignore[attr-defined]
+        self.fields["datasets"].choices = replays  # type: ignore[attr-defined]
+        self.fields["datasets"].label = "Replay these too"
 
     @property
     def arguments(self) -> dict[str, Any]:
         values = dict(self.cleaned_data)
+        values["costs"] = {name: values.pop(name) for name in COST_NAMES}
         chosen, _, currency = values.pop("prices").partition(":")
         return values | (
             {"feed": chosen, "currency": currency} if currency else {"dataset": chosen}

@@ -5,7 +5,7 @@ from django import forms
 
 from agents.models import Agent
 from brokers.models import BrokerAccount, Health
-from frontend.forms.backtests import dataset_label
+from frontend.forms.backtests import dataset_label, max_positions_field
 from frontend.templatetags.broker_accounts import with_mode
 from market.feeds.calendars import INTERVALS
 from risk.core.envelope import FIELDS
@@ -70,6 +70,7 @@ class MandateForm(forms.Form):
     symbols = forms.CharField(
         required=False, help_text="Such as BTC/USDT, IBM or EURUSD. A replay account needs none."
     )
+    max_positions = max_positions_field()
     interval = forms.ChoiceField(label="Bars", required=False)
     warmup_bars = forms.IntegerField(
         label="Warm-up bars",
@@ -90,6 +91,7 @@ class MandateForm(forms.Form):
             "accounts": chosen or suggested,
             "autonomy": agent.autonomy,
             "capital": agent.settings.get("capital"),
+            "max_positions": agent.settings.get("max_positions"),
             "symbols": ", ".join(agent.symbols),
             "interval": agent.interval,
             "warmup_bars": agent.warmup_bars,
@@ -139,7 +141,7 @@ def account_choices(accounts: list[BrokerAccount]) -> list[tuple[Any, str]]:
 
 def _prices_of(account: BrokerAccount) -> str:
     if account.replay:
-        return dataset_label(account.replay)
+        return "; ".join(map(dataset_label, account.replays))
     is_sound = account.is_paper or account.health == Health.CONNECTED
     return account.feed_label if is_sound else account.health.capitalize()
 

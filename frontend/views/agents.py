@@ -143,12 +143,12 @@ def _run(actor: Actor, agent: Agent, form: BacktestForm) -> Backtest:
     choices = {name: form.cleaned_data[name] for name in ("sealed", "start", "end")}
     if form.cleaned_data["limited"]:
         choices |= {"envelope": agent.envelope, "goals": agent.goals}
-    dataset_id = form.cleaned_data["dataset"]
-    return start_backtest(actor, agent.id, dataset_id, settings=form.settings, **choices)
+    dataset_ids = [form.cleaned_data["dataset"], *form.cleaned_data["datasets"]]
+    return start_backtest(actor, agent.id, *dataset_ids, settings=form.settings, **choices)
 
 
 def _remember(request: HttpRequest, agent: Agent, form: BacktestForm) -> None:
-    typed = {name: request.POST[name] for name in form.fields if name in request.POST}
+    typed = {name: form[name].data for name in form.fields if name in request.POST}
     request.session[f"backtest-form-{agent.id}"] = {"over": agent.settings, "typed": typed}
 
 

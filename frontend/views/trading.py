@@ -97,9 +97,10 @@ def mandate(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     if all([form.is_valid(), limits.is_valid(), goals.is_valid()]):
         with refusals_shown_in(form):
             trading = {**form.cleaned_data, "envelope": limits.envelope, "goals": goals.goals}
-            update_agent(
-                actor, agent.id, settings={"capital": trading.pop("capital")}, trading=trading
-            )
+            settings = {name: trading.pop(name) for name in ("capital", "max_positions")}
+            if agent.is_persona:
+                del settings["max_positions"]  # Its page lacks the field.
+            update_agent(actor, agent.id, settings=settings, trading=trading)
             return redirect("trading", agent.id)
     forms = {"form": form, "limits": limits, "goals": goals}
     return show(request, "trading/mandate", agent=agent, accounts=accounts, **forms)

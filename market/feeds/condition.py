@@ -7,6 +7,8 @@ from market.feeds.calendars import MINUTE, Calendar
 
 # A price, or an entry that was decided on one, is stale after this long in a session.
 STALE_AFTER = timedelta(minutes=3)
+# How long a bar waits for the other symbols' bars of the same time.
+PATIENCE = timedelta(seconds=20)
 
 
 class Condition(StrEnum):

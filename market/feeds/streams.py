@@ -29,7 +29,7 @@ _AFTER_A_CLOSE = timedelta(seconds=0.5)
 _SOONEST_RETRY, _LATEST_RETRY = timedelta(seconds=1), timedelta(seconds=30)
 _AFTER_AN_ERROR, _AFTER_THROTTLING = timedelta(seconds=10), timedelta(seconds=60)
 _MINUTES_AFTER = """
-    SELECT bar.start, symbol, open, high, low, close
+    SELECT bar.start, symbol, volume, open, high, low, close
     FROM unnest(%s::text[], %s::timestamptz[]) AS wanted (symbol, place)
     JOIN market_stream stream USING (symbol)
     JOIN market_streambar bar ON stream_id = stream.id
@@ -66,11 +66,17 @@ def follow(
 def minutes_after(
     source: str, places: Mapping[str, datetime | None], *, all_of: Collection[str]
 ) -> list[tuple]:
-    """Start, symbol and OHLC, in order, of the bars that began after each symbol's place.
+    """Start, symbol, volume and OHLC, in order, of the bars that began after each symbol's place.
 
     Of a symbol that is not among `all_of`, only the latest.
     """
     return run(_MINUTES_AFTER, list(places), list(places.values()), source, list(all_of))
+
+
+def arrived_through(source: str, symbols: Collection[str]) -> datetime | None:
+    """The time up to which all of these symbols have their minute bars."""
+    streams = Stream.objects.filter(source=source, symbol__in=symbols, interval="1m")
+    return min(filter(None, streams.values_list("closed_through", flat=True)), default=None)
 
 
 def latest_bar(source: str, symbol: str) -> StreamBar | None:

@@ -30,6 +30,10 @@ class Usage(NamedTuple):
     orders_last_hour: Decimal = ZERO
     consecutive_losses: Decimal = ZERO
 
+    def unspent(self) -> "Usage":
+        """For an entry that has no size yet. Exits may make room before it is judged in full."""
+        return Usage(equity=self.equity, day_start_equity=self.equity)
+
     def joined(self, other: "Usage") -> "Usage":
         total = Usage(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
         longest = max(self.consecutive_losses, other.consecutive_losses)

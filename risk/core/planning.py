@@ -8,7 +8,7 @@ from typing import NamedTuple
 from brokers.core.book import LONG, Book, Position
 from brokers.core.intents import ENTRIES, Intent
 from brokers.core.money import ZERO, floor_to_step
-from brokers.core.sizing import adds_to, entry_amount, exit_quantity, free_capital
+from brokers.core.sizing import adds_to, at_most_held, entry_amount, exit_quantity, free_capital
 from brokers.core.terms import Terms
 
 
@@ -32,12 +32,18 @@ def plan_order(
     *,
     being_entered: Mapping[str, Decimal] = MappingProxyType({}),
     being_exited: Decimal = ZERO,
+    unsized: bool = False,
 ) -> Plan:
-    """The book's open orders already spend `being_entered`, by symbol, and close `being_exited`."""
+    """The book's open orders already spend `being_entered`, by symbol, and close `being_exited`.
+
+    An `unsized` entry asks for nothing yet. It is planned and judged again when its turn comes.
+    """
     held = book.positions.get(symbol)
     if intent.action in ENTRIES:
         if symbol in being_entered or (held and not adds_to(held, intent)):
             return Plan(idle="already_in_position")
+        if unsized:
+            return Plan(adds_risk=True)
         if not held and len({*book.positions, *being_entered}) >= (terms.max_positions or 1):
             return Plan(idle="max_positions")
         price = max(marks[symbol], intent.price or ZERO)
@@ -48,7 +54,7 @@ def plan_order(
         return (
             Plan(adds_risk=_loosens(held, intent)) if held else Plan(idle="levels_without_position")
         )
-    if held is None or held.quantity <= being_exited:
+    if held is None or at_most_held(being_exited, held.quantity) == held.quantity:
         return Plan(idle="no_position")
     if (intent.action == "sell") != (held.direction == LONG):
         return Plan(idle="wrong_side")

@@ -59,9 +59,14 @@ def _new_quote(account: BrokerAccount, symbol: str) -> Quote:
 def _release_waiting_orders(account: BrokerAccount, quotes: dict[str, Quote]) -> None:
     """An exit goes at the bell. An entry waits for the session's first bar, to be judged on it."""
     now = timezone.now()
-    waiting = [each for each in books.open_orders(account.id) if each.status == Status.WAITING]
+    orders = books.open_orders(account.id)
+    waiting = [each for each in orders if each.status == Status.WAITING]
+    exiting = {each.book_id for each in orders if each.is_exit}
     for order in sorted(waiting, key=lambda order: order.is_entry):
-        is_priced = quotes[order.symbol].time >= order.time and now - order.time <= STALE_AFTER
+        if order.is_unsized and order.book_id in exiting:
+            continue
+        has_price = quotes[order.symbol].time >= order.time or (order.is_unsized and order.at_once)
+        is_priced = has_price and now - order.time <= STALE_AFTER
         if order.time <= now and (is_priced or not order.is_entry):
             admit_at_the_open(order)
             dispatch_later(account)

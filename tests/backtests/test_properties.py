@@ -1,6 +1,7 @@
 """Rules that hold for any prices and any signals, on seeded random ones."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,17 @@ from agents.starters import STARTERS
 from backtests.engine.run import run_backtest
 from brokers.core.terms import Terms
 from market.samples import SAMPLES
-from tests.prices import DAY, LISTENING, START, bars, play, play_many, random_signal, random_walk
+from tests.prices import (
+    DAY,
+    EVERY_COST,
+    LISTENING,
+    START,
+    bars,
+    play,
+    play_many,
+    random_signal,
+    random_walk,
+)
 
 BARS = 240
 
@@ -66,6 +77,28 @@ def test_the_books_balance_and_both_transports_agree(seed):
                 <= price
                 <= series.high[row] * (1 + slip + 1e-12)
             )
+
+
+@pytest.mark.parametrize("seed", range(40, 44))
+def test_with_every_cost_the_books_balance_and_no_bar_trades_beyond_its_cap(seed):
+    all_series, scripts, settings = scenario(seed)
+    volumes = np.random.default_rng(seed)
+    all_series = [replace(s, volume=volumes.choice([0.0, 70, 400], len(s))) for s in all_series]
+    fast, sealed = (
+        play_many(all_series, scripts, code=LISTENING, sealed=each, **settings | EVERY_COST)
+        for each in (False, True)
+    )
+    assert len(fast.trades) > 5
+    assert (fast.trades, fast.snapshots) == (sealed.trades, sealed.snapshots)
+    np.testing.assert_array_equal(fast.equity, sealed.equity)
+    assert sum(each["pnl"] for each in fast.by_symbol) == pytest.approx(fast.equity[-1] - 10_000)
+    for series in all_series:
+        traded = np.zeros(len(series))
+        for trade in (each for each in fast.trades if each.symbol == series.symbol):
+            traded[series.time == trade.entry_time] += float(trade.quantity)
+            if trade.exit_reason not in ("end_of_data", "liquidated"):
+                traded[series.time == trade.exit_time] += float(trade.quantity)
+        assert (traded <= series.volume * 0.1 + 1e-9).all()
 
 
 @pytest.mark.parametrize("seed", range(6))

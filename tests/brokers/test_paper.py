@@ -29,7 +29,7 @@ def place(broker, action, kind, price, **levels):
 
 def prices(broker, *bars):
     for bar in bars:
-        broker.play(0, Bar("X", *bar))
+        broker.play(0, [Bar("X", *bar)], {})
     return [execution.price for execution in broker.executions("")]
 
 

@@ -6,16 +6,16 @@ Nothing here is reported: the host works out every fill again from the signals.
 import decimal
 from typing import Any
 
+from brokers.core.costly import simulator_for
 from brokers.core.events import callback_for
 from brokers.core.fills import Bar, level_bounds
 from brokers.core.intents import MalformedSignal, parse_signal
-from brokers.core.simulator import Simulator
 from brokers.core.terms import Terms
 
 
 class Shadow:
     def __init__(self, terms: dict[str, Any], last_times: dict[str, int]) -> None:
-        self._simulator = Simulator(Terms.parse(terms), last_times)
+        self._simulator = simulator_for(Terms.parse(terms), last_times)
         # The agent may change decimal's precision for itself.
         self._context = decimal.Context(prec=28, rounding=decimal.ROUND_HALF_EVEN)
         self._last_times = set(last_times.values())
@@ -38,7 +38,8 @@ class Shadow:
         decimal.setcontext(agents_context)
         simulator.trades.clear()
         bounds = {symbol: level_bounds(held) for symbol, held in simulator.book.positions.items()}
-        self._bounds = None if simulator.can_be_ruined() else bounds
+        is_calm = not simulator.can_be_ruined() and simulator.busy_from() is None
+        self._bounds = bounds if is_calm else None
         return [callback_for(event) for event in simulator.take_events()]
 
     def submit(self, symbol: str, signal: Any) -> None:
@@ -63,4 +64,4 @@ class Shadow:
 
 
 def _bars(rows: list[tuple[Any, ...]]) -> list[Bar]:
-    return [Bar(row[-1], *row[2:6]) for row in rows]
+    return [Bar(row[-1], *row[2:7]) for row in rows]
