@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
+from backtests.engine.breakdown import breakdown
 from backtests.engine.cross_check import CrossCheck
+from backtests.engine.excursions import excursions_of
 from backtests.engine.feed import Feed
 from backtests.engine.gating import BacktestGate, RiskRules
 from backtests.engine.metrics import Metrics, measure
@@ -33,6 +35,10 @@ class Result:
     ignored: dict[str, int]
     times: NDArray[np.int64]
     equity: NDArray[np.float64]
+    feed: Feed
+    # A row for each trade.
+    excursions: NDArray[np.float64]
+    breakdown: dict[str, Any]
     final_state: dict[str, Any] = field(default_factory=dict)
     snapshots: list[Snapshot] = field(default_factory=list)
     output: str = ""
@@ -108,6 +114,15 @@ def result_of(replay: Replay, gate: BacktestGate | None) -> Result:
         by_symbol=symbol_results(
             feed.symbols, totals_of(simulator.trades), simulator.terms.capital
         ),
+        feed=feed,
+        excursions=excursions_of(
+            simulator.trades,
+            feed,
+            steps,
+            simulator.additions,
+            fills_at_close=simulator.terms.fill == "close",
+        ),
+        breakdown=breakdown(times, equity, float(simulator.terms.capital), simulator.trades),
     )
 
 

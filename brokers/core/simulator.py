@@ -49,6 +49,8 @@ class Simulator:
         self.marks: dict[str, float] = {}
         self.pending: dict[str, Intent] = {}
         self.trades: list[Trade] = []
+        # When each symbol's open position was added to.
+        self.additions: dict[str, list[int]] = {}
         self.events: list[Fill | Refusal] = []
         self.reports_fills = True
         self.ignored: Counter[str] = Counter()
@@ -167,6 +169,8 @@ class Simulator:
         self, time: int, symbol: str, intent: Intent, quantity: Decimal, price: Decimal
     ) -> None:
         direction = LONG if intent.action == "buy" else SHORT
+        if symbol in self.book.positions:
+            self.additions.setdefault(symbol, []).append(time)
         fee = commission(quantity, price, self.terms)
         held = self.book.enter(symbol, direction, quantity, price, fee, time, intent.reason)
         held.stop_loss = intent.stop_loss or held.stop_loss
