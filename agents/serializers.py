@@ -5,6 +5,7 @@ from rest_framework import serializers
 
 from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from agents.checks import checked_terms
+from agents.library.serializers import PinnedField
 from agents.llm.spending import agent_spend
 from agents.models import Agent, AgentKind
 from agents.parameters import declared
@@ -139,6 +140,7 @@ class AgentSummarySerializer(SettingsFields, PersonaFields, Reply):
 
 class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
+    pinned = PinnedField()
     declared_params = serializers.SerializerMethodField()
     books = serializers.SerializerMethodField()
     model_cost = serializers.SerializerMethodField(help_text="US dollars, outside backtests.")
@@ -148,6 +150,7 @@ class AgentSerializer(AgentSummarySerializer):
         fields = [
             *AgentSummarySerializer.Meta.fields,
             "code",
+            "pinned",
             "declared_params",
             "books",
             "model_cost",

@@ -9,9 +9,11 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
+from accounts.errors import OUR_OWN_FAULT
 from accounts.events import announce
 from accounts.tenancy import workspace_scope
 from agents.actions import note_outcome
+from agents.library.pins import contents_of
 from agents.llm.budgets import locked_policy
 from agents.models import AgentVersion
 from agents.sandbox.errors import AgentError, SandboxUnavailable
@@ -55,7 +57,7 @@ def execute(workspace_id: UUID, backtest_id: UUID) -> None:
             _fail(backtest, str(error))
         except Exception:
             logger.exception("Backtest %s failed", backtest.id)
-            _fail(backtest, "Tradehelm itself failed, not your agent. The server's log says why.")
+            _fail(backtest, OUR_OWN_FAULT)
     if backtest.is_persona:
         with workspace_scope(workspace_id):
             if waiting := _of_personas(workspace_id, BacktestStatus.QUEUED).first():
@@ -79,7 +81,7 @@ def _claim(workspace_id: UUID, backtest_id: UUID) -> Backtest | None:
         ):
             return None
         announce(workspace_id, "backtest", id=str(backtest_id))
-        return backtest.select_related("version", "dataset", "persona").get()
+        return backtest.select_related("version", "dataset", "persona", "library").get()
 
 
 def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
@@ -94,6 +96,7 @@ def _run(backtest: Backtest, heartbeat: Heartbeat) -> Result:
         Terms.parse(backtest.settings),
         backtest.params,
         sealed=backtest.sealed,
+        library=contents_of(backtest.library),
         rules=RiskRules(backtest.envelope, backtest.goals)
         if backtest.envelope or backtest.goals
         else None,

@@ -5,6 +5,7 @@ from typing import Any
 from django.db import models
 
 from accounts.models import Record, TenantModel, User
+from agents.library.models import PinnedLibrary
 from agents.models import AgentVersion
 from backtests.engine.window import between
 from brokers.by_symbol import stored_totals
@@ -33,6 +34,7 @@ class Backtest(Record):
     # Every setting, defaults included, so that a later change of default alters no record.
     settings = models.JSONField()
     params = models.JSONField()
+    library = models.ForeignKey(PinnedLibrary, models.RESTRICT, null=True, related_name="+")
     sealed = models.BooleanField()
     envelope = models.JSONField(default=dict)
     goals = models.JSONField(default=list)

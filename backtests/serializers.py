@@ -5,6 +5,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, Reply
+from agents.library.serializers import PinnedField
 from agents.serializers import SettingsFields
 from backtests.engine.report import TRADE_FIELDS
 from backtests.models import Backtest, BacktestStatus, BacktestTrade
@@ -76,6 +77,7 @@ class BacktestSerializer(BacktestSummarySerializer):
     snapshots = serializers.SerializerMethodField()
     usage = serializers.SerializerMethodField()
     by_symbol = SymbolResultSerializer(many=True)
+    pinned = PinnedField()
     monthly_returns = serializers.ListField(child=serializers.DictField(), allow_null=True)
     trade_distribution = serializers.ListField(child=serializers.DictField(), allow_null=True)
 
@@ -87,6 +89,7 @@ class BacktestSerializer(BacktestSummarySerializer):
             "snapshots",
             "usage",
             "by_symbol",
+            "pinned",
             "monthly_returns",
             "trade_distribution",
         ]

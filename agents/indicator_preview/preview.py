@@ -8,6 +8,7 @@ from typing import Any
 from accounts.access import Actor
 from accounts.errors import Invalid
 from agents.indicator_preview.sources import SOURCES, Choice, Rows, Source
+from agents.library.evaluation import Lines
 from augy_indicators.catalogue import Indicator
 from market.core.series import PRICE_COLUMNS
 from market.core.times import iso_time
@@ -89,15 +90,16 @@ def _number(indicator: Indicator, name: str, text: str) -> float:
     return int(number) if is_whole else number
 
 
-def _lines(choice: Choice, rows: Rows) -> dict[str, Any]:
+def _lines(choice: Choice, rows: Rows | Lines) -> dict[str, Any]:
     indicator, parameters = choice
+    if not isinstance(rows, dict):
+        rows = {name: [row[index] for row in rows] for index, name in enumerate(indicator.outputs)}
     return {
         "name": indicator.name,
         "parameters": parameters,
         "oscillator": indicator.oscillator,
         "lines": [
-            {"name": name, "values": [_drawable(row[index]) for row in rows]}
-            for index, name in enumerate(indicator.outputs)
+            {"name": name, "values": list(map(_drawable, values))} for name, values in rows.items()
         ],
     }
 

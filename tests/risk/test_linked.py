@@ -16,37 +16,11 @@ from risk.admission import propose
 from risk.linked.actions import allow_real_money, unlink_account
 from risk.linked.differences import resolve_difference
 from risk.linked.tending import tend
-from tests.brokers.desks import desk_at
+from tests.brokers.desks import another, ask
 from tests.furnished import contents
 from tests.linked import LinkedTrader, link
 from tests.races import at_once
 from tests.trading import WIDE
-
-
-@pytest.fixture
-def at(owner, clock, monkeypatch, request):
-    def open_desk(name):
-        opening = desk_at(name, owner, clock, monkeypatch)
-        request.addfinalizer(lambda: opening.__exit__(None, None, None))
-        return opening.__enter__()
-
-    return open_desk
-
-
-def another(desk, *signals, **fields):
-    trader = LinkedTrader(
-        desk.person, desk.clock, desk.stand_in, *signals, **{"account": desk.account} | fields
-    )
-    trader.do("start")
-    trader.poll()
-    trader.send()
-    return trader
-
-
-def ask(trader, symbol, action, quantity=None, **fields):
-    decision = propose(trader.book, symbol, Intent(action, quantity and D(quantity), **fields))
-    trader.send()
-    return decision
 
 
 def test_an_agent_trades_on_the_brokers_bars_and_hears_of_its_fill(at):
@@ -190,7 +164,7 @@ def test_flattening_goes_on_until_a_late_entry_is_closed_too(at, owner):
 def test_a_stop_that_the_broker_has_lost_stops_looking_held_and_is_replaced(at, monkeypatch):
     desk = at("binance-perpetual")
     desk.trade("buy", stop_loss=desk.level(0.9))
-    lost, look_up = desk.list("orders", "client_id")[-1], LinkedBroker.look_up
+    lost, look_up = desk.list("orders", "client_id")[0], LinkedBroker.look_up
     desk.floor.cancel(desk.floor.open_orders[0])
     monkeypatch.setattr(
         LinkedBroker,
@@ -200,8 +174,8 @@ def test_a_stop_that_the_broker_has_lost_stops_looking_held_and_is_replaced(at, 
     statuses = []
     for seconds in (20, 60, 600):
         desk.pass_time(seconds)
-        statuses.append(desk.list("orders", "status")[1:])
-    assert statuses == [["working"], ["unknown"], ["cancelled", "working"]]
+        statuses.append(desk.list("orders", "status")[:-1])
+    assert statuses == [["working"], ["unknown"], ["working", "cancelled"]]
 
 
 def test_a_person_resolves_an_unknown_order_and_a_late_fill_still_counts(at, owner):
@@ -241,7 +215,7 @@ def test_an_exit_never_sells_more_than_the_broker_holds(at):
     desk.trade("buy")
     desk.floor.slip(desk.symbol, -desk.quantity / 2)
     desk.trade("sell")
-    desk.pass_time()
+    desk.pass_time(70)
     assert desk.held_at_the_broker() == 0
 
 
@@ -297,8 +271,8 @@ def test_real_money_needs_the_switch_a_confirmation_and_an_envelope(at, owner, s
     trader = LinkedTrader(owner, desk.clock, desk.stand_in, account=account, autonomy="approval")
     owner.patch(trader.path, {"envelope": {"max_leverage": None}})
 
-    def obstacle():
-        return str(owner.post(f"{trader.path}/start").json())
+    def obstacle(confirmation="trade real money"):
+        return str(owner.post(f"{trader.path}/start", {"confirmation": confirmation}).json())
 
     assert "TRADEHELM_LIVE_TRADING" in obstacle()
     settings.LIVE_TRADING = True
@@ -307,16 +281,25 @@ def test_real_money_needs_the_switch_a_confirmation_and_an_envelope(at, owner, s
         owner.do(allow_real_money, account["id"], "yes")
     owner.do(allow_real_money, account["id"], "trade real money")
     assert "Real money needs an envelope. Set max_leverage" in obstacle()
-    owner.patch(trader.path, {"envelope": WIDE, "autonomy": "full_auto"})
-    trader.start()
+    owner.patch(trader.path, {"envelope": WIDE, "autonomy": "full_auto", "sizing": None})
+    assert "no default for sizing" in obstacle()
+
+    page = owner.web.post(f"/agent-studio/{trader.id}/start").url
+    owner.web.post(page, {"capital": 1_000, "sizing": "percent", "size": 0.5})
+    assert "would be for 500.00 USD" in obstacle("yes")
+    sizes = owner.web.get(page).context["sizes"]
+    for shown, status in ((["Less"], 400), (sizes, 302)):
+        typed = {"confirmation": "trade real money", "sizes": shown}
+        assert owner.web.post(page, typed).status_code == status
+    trader.work()
 
     assert propose(trader.book, "IBM", Intent("buy", D(1))).verdict == "cleared"
     settings.LIVE_TRADING = False
     trader.send()
     assert (trader.list("orders", "status"), floor.received) == (["voided"], [])
     settings.LIVE_TRADING = True
-    ask(trader, "IBM", "buy", 1)
-    assert floor.held["IBM"] == 1
+    ask(trader, "IBM", "buy")
+    assert floor.held["IBM"] == 2
     trader.verify()
 
 
