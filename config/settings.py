@@ -159,6 +159,8 @@ CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
 CELERY_IMPORTS = [
     "agents.memories.tasks",
     "agents.personas.tasks",
+    "brokers.linked.downloads",
+    "market.downloads.tasks",
     "market.screening.tasks",
     "market.uploads.tasks",
 ]
@@ -170,11 +172,13 @@ CELERY_TASK_ROUTES = {
     "agents.think": {"queue": "models"},
     "agents.debate": {"queue": "models"},
     "agents.poll": {"queue": "feeds"},
+    "market.download": {"queue": "feeds"},
     "risk.catch_up": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
     # That worker alone holds the connections to real brokers.
     "risk.tend": {"queue": "orders"},
     "agents.poll_broker": {"queue": "orders"},
+    "brokers.download": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
     "sweep screens": {"task": "market.sweep_screens", "schedule": 20, "options": {"expires": 30}},
@@ -186,6 +190,7 @@ CELERY_BEAT_SCHEDULE = {
     "monitor": {"task": "agents.monitor", "schedule": crontab(), "options": {"expires": 50}},
     "sweep debates": {"task": "agents.sweep_debates", "schedule": 15, "options": {"expires": 30}},
     "forget abandoned grants": {"task": "brokers.forget_abandoned", "schedule": 600},
+    "downloads": {"task": "market.sweep_downloads", "schedule": 15, "options": {"expires": 30}},
     "forget uploads": {"task": "market.forget_uploads", "schedule": 600},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }

@@ -13,6 +13,7 @@ urlpatterns = [
     path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     path("api/", include("market.api")),
     path("api/", include("market.context.api")),
+    path("api/", include("market.downloads.api")),
     path("api/", include("market.screening.api")),
     path("api/", include("market.uploads.api")),
     path("api/", include("brokers.api")),

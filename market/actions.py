@@ -2,11 +2,11 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Case, ProtectedError, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, ProtectedError, Q, QuerySet, When
 
 from accounts import audit
 from accounts.access import Actor, Permission
-from accounts.errors import Conflict
+from accounts.errors import Conflict, NotFound
 from accounts.models import Workspace
 from market.core.series import Series
 from market.core.times import to_datetime
@@ -17,9 +17,25 @@ _CHUNK_BARS = 100_000
 
 
 def datasets_of(actor: Actor) -> QuerySet[Dataset]:
-    """The samples, then the uploads, oldest first."""
-    uploads_last = Case(When(sample="", then=1), default=0)
-    return Dataset.objects.within(actor.workspace_id).order_by(uploads_last, "created_at")
+    """The samples, then the rest, oldest first. Each is its latest version."""
+    datasets = Dataset.objects.within(actor.workspace_id)
+    later = datasets.filter(lineage=OuterRef("lineage"), version__gt=OuterRef("version"))
+    samples_first = Case(When(sample="", then=1), default=0)
+    return datasets.filter(~Exists(later)).order_by(samples_first, "created_at")
+
+
+def versions_of(dataset: Dataset) -> QuerySet[Dataset]:
+    """Newest first."""
+    same = Q(lineage=dataset.lineage) if dataset.lineage else Q(pk=dataset.pk)
+    return Dataset.objects.within(dataset.workspace_id).filter(same).order_by("-version")
+
+
+def latest_id_of(actor: Actor, dataset_id: str) -> str:
+    """For a remembered choice, which an update may have overtaken."""
+    try:
+        return str(versions_of(Dataset.objects.fetch(actor.workspace_id, dataset_id))[0].id)
+    except NotFound:
+        return dataset_id
 
 
 def add_samples(workspace: Workspace) -> None:
@@ -35,14 +51,12 @@ def add_samples(workspace: Workspace) -> None:
     )
 
 
-def store_dataset(actor: Actor, series: Series, **fields: Any) -> Dataset:
+def store_dataset(workspace_id: UUID, series: Series, **fields: Any) -> Dataset:
     """For actions, which check the permission and audit."""
-    dataset = Dataset.objects.create(
-        workspace_id=actor.workspace_id, **_description(series), **fields
-    )
+    dataset = Dataset.objects.create(workspace_id=workspace_id, **_description(series) | fields)
     for number, start in enumerate(range(0, len(series), _CHUNK_BARS)):
         DatasetChunk.objects.create(
-            workspace_id=actor.workspace_id,
+            workspace_id=workspace_id,
             dataset=dataset,
             number=number,
             data=series[start : start + _CHUNK_BARS].pack(),

@@ -9,7 +9,10 @@ __all__ = ["Dataset", "DatasetChunk", "Stream", "StreamBar"]
 
 
 class Dataset(Record):
-    """One symbol's bars. They never change, so a result that names the hash stays reproducible."""
+    """One symbol's bars. They never change, so a result that names the hash stays reproducible.
+
+    An update makes another row: the next `version` of the same `lineage`.
+    """
 
     name = models.CharField(max_length=100)
     symbol = models.CharField(max_length=40)
@@ -22,6 +25,15 @@ class Dataset(Record):
     # The key of the shipped file that holds the bars. An upload has chunks instead.
     sample = models.CharField(max_length=40, blank=True)
     warnings = models.JSONField(default=list)
+    provenance = models.TextField(blank=True)
+    # Only a downloaded one has these.
+    source = models.CharField(max_length=40, blank=True)
+    asked_from = models.DateTimeField(null=True)
+    lineage = models.UUIDField(null=True)
+    version = models.PositiveIntegerField(default=1)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("lineage", "version", name="one_dataset_version")]
 
     def __str__(self) -> str:
         return self.name
@@ -32,7 +44,7 @@ class Dataset(Record):
 
     @property
     def credit(self) -> str:
-        return SAMPLES[self.sample].credit if self.sample else ""
+        return SAMPLES[self.sample].credit if self.sample else self.provenance
 
     def load(self) -> Series:
         if self.sample:
@@ -52,5 +64,6 @@ class DatasetChunk(TenantModel):
 
 # Django finds an app's models through this module.
 import market.context.models  # noqa: E402
+import market.downloads.models  # noqa: E402
 import market.screening.models  # noqa: E402
 import market.uploads.models  # noqa: E402, F401

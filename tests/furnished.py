@@ -20,6 +20,7 @@ from brokers.linked.linking import choose_accounts
 from brokers.linked.vault import seal
 from brokers.models import Health, Link, LinkAttempt
 from brokers.venues.messages import Deal, Happening, Offer
+from market.downloads.actions import start_download
 from market.uploads.actions import start_upload
 from risk.admission import propose
 from risk.limits import set_envelope
@@ -108,6 +109,7 @@ def furnish(owner):
         **furnish_market(owner, MARK),
         "dataset_id": dataset["id"],
         "upload_id": furnish_upload(owner),
+        "download_id": furnish_download(owner),
         "backtest_id": backtest["id"],
         "indicator_id": indicator["id"],
         "number": 1,
@@ -124,6 +126,14 @@ def furnish_upload(owner):
     )
     file.name = MARK
     return owner.do(start_upload, file, name=MARK).id
+
+
+def furnish_download(owner):
+    asked = {"source": "binance", "symbol": "BTC/USDT", "start": timezone.now().date()}
+    download = owner.do(start_download, **asked, name=MARK)
+    with owner.scope():
+        download.pages.create(workspace_id=owner.workspace_id, data=MARK.encode())
+    return download.id
 
 
 def furnish_link(owner):

@@ -23,7 +23,7 @@ from frontend.forms.agents import AgentNameForm, CodeForm, NewAgentForm
 from frontend.forms.backtests import BacktestForm
 from frontend.forms.parameters import ParametersForm
 from frontend.views.pages import page, page_of, refusals_shown_in, show, submitted
-from market.actions import datasets_of
+from market.actions import datasets_of, latest_id_of
 from risk.approvals import decisions_of
 
 
@@ -83,7 +83,9 @@ def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpRespons
     saved = {"code": agent.current_version.code, "base_version": agent.version}
     code_form = CodeForm(submitted(request), initial=saved)
     params_form = parameters_form(agent, code_form)
-    run_form = BacktestForm(datasets_of(actor), submitted(request), initial=_recall(request, agent))
+    run_form = BacktestForm(
+        datasets_of(actor), submitted(request), initial=_recall(request, actor, agent)
+    )
     if request.method == "POST":
         _remember(request, agent, run_form)
     if code_form.is_valid() and (changed := _save(actor, agent, code_form, params_form)):
@@ -168,8 +170,10 @@ def _remember(request: HttpRequest, agent: Agent, form: BacktestForm) -> None:
     request.session[f"backtest-form-{agent.id}"] = {"over": agent.settings, "typed": typed}
 
 
-def _recall(request: HttpRequest, agent: Agent) -> dict[str, Any]:
+def _recall(request: HttpRequest, actor: Actor, agent: Agent) -> dict[str, Any]:
     """What this person last chose here, unless the agent's own settings have changed since."""
     own = BacktestForm.as_typed(checked_terms(agent.settings).to_json())
     last = request.session.get(f"backtest-form-{agent.id}")
-    return own | last["typed"] if last and last["over"] == agent.settings else own
+    if not last or last["over"] != agent.settings:
+        return own
+    return {**own, **last["typed"], "dataset": latest_id_of(actor, last["typed"]["dataset"])}

@@ -145,13 +145,13 @@ class Yahoo(Source):
     calendar = ExchangeCalendar("XNYS")
     intervals = ("1m", "5m", "15m", "30m", "1h", "1d")
     currencies = ("USD",)
-    _REACH_DAYS = {"1m": 29, "5m": 59, "15m": 59, "30m": 59, "1h": 729, "1d": 36_500}
+    REACH_DAYS = {"1m": 29, "5m": 59, "15m": 59, "30m": 59, "1h": 729, "1d": 36_500}
     _MINUTE_PAGE = 7 * DAY
 
     def fetch(self, symbol: str, interval: str, start: datetime, end: datetime) -> Series:
         if problem := self.symbol_problem(symbol, "USD"):
             raise UnknownSymbol(problem)
-        start = max(start, timezone.now() - self._REACH_DAYS[interval] * DAY)
+        start = max(start, timezone.now() - self.REACH_DAYS[interval] * DAY)
         pages = [(np.empty(0, np.int64), np.empty((0, 5)))]
         while start < end:
             stop = min(end, start + self._MINUTE_PAGE) if interval == "1m" else end

@@ -175,7 +175,7 @@ def _import(
             name = f"{name[:60]} {series.symbol}"
         symbol = wanted if wanted and len(symbols) == 1 else series.symbol
         dataset = store_dataset(
-            actor,
+            actor.workspace_id,
             replace(series, symbol=checked_name("symbol", symbol, 40)),
             name=name,
             synthetic=upload.synthetic,

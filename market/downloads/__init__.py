@@ -1,0 +1,1 @@
+"""Datasets that are fetched by symbol, and their updates."""
