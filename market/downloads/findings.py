@@ -63,7 +63,7 @@ def shortcomings(series: Series, download: Download, origin: Origin) -> list[str
     if download.end - last > usual + 2 * INTERVALS[download.interval]:
         found.append(f"{source}'s bars end at {moment(last)}, before {moment(download.end)}.")
     steps = np.diff(series.time)
-    if gaps := np.count_nonzero(steps > usual // timedelta(microseconds=1)):
+    if gaps := int(np.count_nonzero(steps > usual // timedelta(microseconds=1))):
         row = int(steps.argmax())
         found.append(
             f"{source}'s bars have {gaps:,} gap{'s' * (gaps > 1)}. The longest is between "

@@ -130,7 +130,7 @@ def test_a_split_is_never_joined_on_and_an_old_backtest_stays_as_it_was(desk, ya
     old = owner.backtest(agent, {"id": first["dataset"]})
     path = f"/api/backtests/{old['id']}"
     chart = owner.get(f"{path}/chart")
-    assert old["trades"]
+    assert old["final_state"] == {"alive": True}
     session = owner.web.session
     session[f"backtest-form-{agent['id']}"] = {"over": {}, "typed": {"dataset": first["dataset"]}}
     session.save()
@@ -148,7 +148,7 @@ def test_a_split_is_never_joined_on_and_an_old_backtest_stays_as_it_was(desk, ya
     assert (owner.get(path), owner.get(f"{path}/chart")) == (old, chart)
     assert "IBM 1d from Yahoo (v1)" in owner.web.get(f"/backtests/{old['id']}").text
     again = owner.work_on(owner.create(f"{path}/repeat"))
-    for name in ("dataset", "dataset_sha256", "trades", "metrics"):
+    for name in ("dataset", "dataset_sha256", "output", "metrics"):
         assert again[name] == old[name]
     assert owner.api.delete(f"/api/datasets/{first['dataset']}").status_code == 409
     assert f'"{fresh["dataset"]}" selected' in owner.web.get(f"/agent-studio/{agent['id']}").text

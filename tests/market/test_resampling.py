@@ -26,7 +26,7 @@ def walk(times, scale=100.0):
 
 def sessions(first, last):
     times = pd.date_range(first, last, freq="30min", tz=NEW_YORK)
-    times = times[times.weekday < 5]
+    times = times[times.day_of_week < 5]
     return times[times.indexer_between_time("09:30", "15:59")]
 
 
