@@ -1,11 +1,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse
 
 from accounts.access import Actor
 from accounts.actions.workspaces import create_own_workspace, memberships_of
+from accounts.deferred import Deferred
 from accounts.models import Membership, User
 from accounts.tenancy import enter_workspace
 
@@ -44,6 +45,9 @@ class WorkspaceMiddleware:
             # By now Django has turned any exception into a response.
             if response.status_code >= 500:
                 transaction.set_rollback(True)
+        if isinstance(response, Deferred):
+            connection.close()  # Back to the pool, for other requests.
+            return response.make()
         return response
 
 

@@ -45,6 +45,8 @@ class Agent(Record):
     )
     envelope = models.JSONField(default=dict)
     goals = models.JSONField(default=list)
+    # What it was forked from, parent first. It is no foreign key, so it outlives them.
+    lineage = models.JSONField(default=list)
     updated_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
@@ -57,6 +59,10 @@ class Agent(Record):
     @cached_property
     def current_version(self) -> "AgentVersion":
         return self.versions.get(number=self.version)
+
+    @cached_property
+    def running_version(self) -> int | None:
+        return self.runs.filter(ended_at=None).values_list("version__number", flat=True).first()
 
 
 class AgentVersion(Record):

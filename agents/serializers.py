@@ -1,10 +1,12 @@
 from typing import Any
+from uuid import UUID
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from agents.checks import checked_terms
+from agents.history.lineage import ancestors_of, forks_of
 from agents.llm.spending import agent_spend
 from agents.models import Agent, AgentKind
 from agents.parameters import declared
@@ -91,6 +93,14 @@ class ParameterSerializer(serializers.Serializer):
     help = serializers.CharField()
 
 
+class AncestorSerializer(serializers.Serializer):
+    agent = serializers.UUIDField()
+    name = serializers.CharField()
+    version = serializers.IntegerField()
+    backtest = serializers.UUIDField(allow_null=True)
+    deleted = serializers.BooleanField()
+
+
 class _AgentFields(SettingsFields, PersonaFields, Body):
     name = serializers.CharField()
     description = serializers.CharField(required=False, allow_blank=True)
@@ -140,6 +150,9 @@ class AgentSummarySerializer(SettingsFields, PersonaFields, Reply):
 class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
     declared_params = serializers.SerializerMethodField()
+    running_version = serializers.IntegerField(allow_null=True)
+    lineage = serializers.SerializerMethodField(help_text="What it was forked from, parent first.")
+    forks = serializers.SerializerMethodField()
     books = serializers.SerializerMethodField()
     model_cost = serializers.SerializerMethodField(help_text="US dollars, outside backtests.")
     waiting_change = serializers.SerializerMethodField(help_text="If it needs a second person.")
@@ -148,7 +161,7 @@ class AgentSerializer(AgentSummarySerializer):
         fields = [
             *AgentSummarySerializer.Meta.fields,
             "code",
-            "declared_params",
+            *("declared_params", "running_version", "lineage", "forks"),
             "books",
             "model_cost",
             "waiting_change",
@@ -157,6 +170,13 @@ class AgentSerializer(AgentSummarySerializer):
     @extend_schema_field(ParameterSerializer(many=True))
     def get_declared_params(self, agent: Agent) -> Any:
         return ParameterSerializer(declared(agent.current_version.code).values(), many=True).data
+
+    @extend_schema_field(AncestorSerializer(many=True))
+    def get_lineage(self, agent: Agent) -> Any:
+        return ancestors_of(agent)
+
+    def get_forks(self, agent: Agent) -> list[UUID]:
+        return list(forks_of(agent).values_list("id", flat=True))
 
     def get_model_cost(self, agent: Agent) -> float:
         return float(agent_spend(agent.workspace_id, agent.id).paper.cost)

@@ -40,6 +40,16 @@ class Dataset(Record):
         packs = self.chunks.order_by("number").values_list("data", flat=True)
         return Series.unpack(self.symbol, [bytes(pack) for pack in packs.iterator(1)])
 
+    def load_recent(self, bars: int) -> Series:
+        """The last bars, without unpacking the chunks before them."""
+        recent = self.load() if self.sample else Series.unpack(self.symbol, [])
+        packs: list[bytes] = []
+        for pack in self.chunks.order_by("-number").values_list("data", flat=True).iterator(1):
+            packs.insert(0, bytes(pack))
+            if len(recent := Series.unpack(self.symbol, packs)) >= bars:
+                break
+        return recent[-bars:]
+
 
 class DatasetChunk(TenantModel):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="chunks")

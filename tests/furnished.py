@@ -66,6 +66,7 @@ def furnish(owner):
     tested = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
     dataset = owner.upload(name=MARK, symbol=MARK).json()
     backtest = owner.backtest(tested, dataset)
+    owner.create(f"/api/backtests/{backtest['id']}/fork")
     signals = (
         {"action": "buy", "reason": MARK},
         {"action": "sell", "fraction": 0.5, "exit_reason": MARK},
@@ -96,6 +97,7 @@ def furnish(owner):
         "agent_id": trader.id,
         "change_id": owner.get("/api/limit-changes")["results"][0]["id"],
         "seq": pending.seq,
+        "number": 1,
         "account_id": account["id"],
         "book_id": trader.book.id,
         "position_id": position_id,

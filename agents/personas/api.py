@@ -26,12 +26,6 @@ class PromptSerializer(Reply):
         fields = ("prompt", "version")
 
 
-class VersionSerializer(Reply):
-    class Meta:
-        model = AgentVersion
-        fields = ("number", "created_at", "code", "prompt", "choices")
-
-
 class InsightSerializer(ExactReply):
     class Meta:
         model = Insight
@@ -57,15 +51,6 @@ class Prompt(WorkspaceView):
         if not agent.is_persona:
             raise Conflict("A code agent has no prompt.")
         return self.one(agent.current_version)
-
-
-class Versions(WorkspaceView):
-    serializer_class = VersionSerializer
-
-    @extend_schema(responses=VersionSerializer(many=True))
-    def get(self, request: Request, agent_id: UUID) -> Response:
-        agent = Agent.objects.fetch(self.actor.workspace_id, agent_id)
-        return self.many(agent.versions.order_by("number"))
 
 
 class OneInsight(WorkspaceView):
@@ -112,7 +97,6 @@ urlpatterns = [
     path(f"agent-studio/<uuid:agent_id>/{route}", view.as_view())
     for route, view in {
         "prompt": Prompt,
-        "versions": Versions,
         "insights/<uuid:insight_id>": OneInsight,
         "debate": Debates,
         "debate/<uuid:debate_id>": OneDebate,

@@ -81,7 +81,7 @@ def run_backtest(
     result = result_of(main.replay, main.gate or None)
     return replace(
         result,
-        warnings=[*filter(None, [disagreement]), *result.warnings, *_warnings_of_code(main)],
+        warnings=[*filter(None, [disagreement]), *result.warnings, *warnings_of_code(main)],
         final_state=main.final_state or {},
         snapshots=main.snapshots,
         output=main.output,
@@ -132,7 +132,7 @@ def _entered_beyond_a_level(trade: Trade) -> bool:
     )
 
 
-def _warnings_of_code(main: Pass) -> list[str]:
+def warnings_of_code(main: Pass) -> list[str]:
     simulator, warnings = main.replay.simulator, []
     if misplaced := sum(map(_entered_beyond_a_level, simulator.trades)):
         warnings.append(

@@ -7,6 +7,7 @@ import tarfile
 import tempfile
 from pathlib import Path, PurePosixPath
 
+from config.commands.vendor_editor import bundle_codemirror
 from config.environment import SOURCE_ROOT
 from config.errors import CommandFailed
 
@@ -28,13 +29,18 @@ def main(argv: list[str]) -> int:
     if npm is None:
         raise CommandFailed("Rebuilding the browser libraries needs npm. Install Node.js first.")
     for name, (package, file) in PACKAGES.items():
-        contents = _fetch(npm, package, (file, "LICENSE"))
-        shutil.rmtree(VENDOR / name, ignore_errors=True)
-        (VENDOR / name).mkdir(parents=True)
-        for member, data in contents.items():
-            (VENDOR / name / PurePosixPath(member).name).write_bytes(data)
+        _replace(name, _fetch(npm, package, (file, "LICENSE")))
         print(package)
+    _replace("codemirror", bundle_codemirror(npm))
+    print("codemirror")
     return 0
+
+
+def _replace(name: str, contents: dict[str, bytes]) -> None:
+    shutil.rmtree(VENDOR / name, ignore_errors=True)
+    (VENDOR / name).mkdir(parents=True)
+    for member, data in contents.items():
+        (VENDOR / name / PurePosixPath(member).name).write_bytes(data)
 
 
 def _fetch(npm: str, package: str, members: tuple[str, ...]) -> dict[str, bytes]:

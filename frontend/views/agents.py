@@ -12,6 +12,7 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict
 from agents.actions import create_agent, delete_agent, update_agent
 from agents.checks import MAX_CODE_LENGTH, checked_terms, code_problem
+from agents.history.forks import fork_agent
 from agents.llm.spending import spend_by_agent
 from agents.models import Agent
 from agents.parameters import declared
@@ -23,6 +24,7 @@ from frontend.forms.agents import AgentNameForm, CodeForm, NewAgentForm
 from frontend.forms.backtests import BacktestForm
 from frontend.forms.parameters import ParametersForm
 from frontend.views.pages import page, page_of, refusals_shown_in, show, submitted
+from frontend.views.versions import opened
 from market.actions import datasets_of
 from risk.approvals import decisions_of
 
@@ -86,7 +88,11 @@ def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpRespons
     run_form = BacktestForm(datasets_of(actor), submitted(request), initial=_recall(request, agent))
     if request.method == "POST":
         _remember(request, agent, run_form)
-    if code_form.is_valid() and (changed := _save(actor, agent, code_form, params_form)):
+    if "fork" in request.POST:
+        if code_form.is_valid() and params_form.is_valid():
+            with refusals_shown_in(code_form):
+                return opened(request, _fork(actor, agent, code_form, params_form))
+    elif code_form.is_valid() and (changed := _save(actor, agent, code_form, params_form)):
         agent = changed
         if params_form.errors:
             messages.warning(
@@ -143,12 +149,19 @@ def _save(actor: Actor, agent: Agent, form: CodeForm, params: ParametersForm) ->
         try:
             saved = update_agent(actor, agent.id, **form.cleaned_data, params=params.change)
         except Conflict as conflict:
+            agent.refresh_from_db(fields=["version"])
             _rebase(form, agent.version)
             raise Conflict(
-                f"{conflict} Your text is below. Save again to make it the latest."
+                f"{conflict} Your text is below. Save again to make it the latest; "
+                "the other stays under Versions."
             ) from None
         _rebase(form, saved.version)
     return saved
+
+
+def _fork(actor: Actor, agent: Agent, form: CodeForm, params: ParametersForm) -> Agent:
+    code, version = form.cleaned_data["code"], form.cleaned_data["base_version"]
+    return fork_agent(actor, agent.id, version=version, code=code, params=params.chosen)
 
 
 def _rebase(form: CodeForm, version: int) -> None:

@@ -75,9 +75,14 @@ def test_the_editor_saves_by_keyboard_and_a_failure_shows_its_line(page, stack):
     new_agent(page, "Broken", "Blank")
     expect(page.locator("h1")).to_contain_text("Draft")
     page.fill("#code", "")
-    page.keyboard.type("class Agent:\n")
     page.keyboard.press("Tab")
-    page.keyboard.type("def on_bar(self, bar): bar['price']")
+    expect(page.locator("textarea[name=code]")).to_have_value("    ")
+    page.keyboard.press("Backspace")
+    page.keyboard.type("class Agent:\ndef on_bar(self, bar): bar['price'] +")
+    expect(page.locator(".editor-problem")).to_contain_text("Line 2: SyntaxError")
+    page.keyboard.type(" 1")
+    page.get_by_role("button", name="Dry run").click()
+    expect(page.locator("#dry-run")).to_contain_text("KeyError: 'price' (line 2)")
     page.keyboard.press("Control+s")
     expect(page.locator("h1")).to_contain_text("Ready")
 
@@ -127,7 +132,7 @@ def test_code_survives_a_save_that_ends_at_an_expired_form(page, stack):
 
     page.goto(address)
     page.get_by_role("button", name="Restore them").click()
-    expect(page.locator("#code")).to_have_value("precious = 1")
+    expect(page.locator("#code")).to_have_text("precious = 1")
 
 
 def test_reloading_after_creating_a_token_creates_no_other(page, stack):

@@ -1,0 +1,1 @@
+"""What the editor and a result offer beside backtests: dry runs and forks."""

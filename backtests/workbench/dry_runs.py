@@ -1,0 +1,95 @@
+"""Dry runs happen in the web process, where no backtest is queued ahead of them."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from accounts.access import Actor, Permission
+from accounts.errors import Conflict, Invalid
+from accounts.text import checked_json_object
+from agents.checks import checked_code, checked_terms, merged_settings, params_to_run
+from agents.models import Agent
+from agents.sandbox.errors import SandboxUnavailable
+from agents.sandbox.limits import Limits
+from backtests.engine.dry_run import dry_run
+from backtests.engine.feed import Feed
+from backtests.engine.transports import Job
+from market.actions import datasets_of
+from market.models import Dataset
+
+USUAL_BARS = 500
+MOST_BARS = 5_000
+AT_ONCE = 8
+AT_ONCE_IN_A_WORKSPACE = 2
+
+_under_way: list[UUID] = []
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class DryRun:
+    workspace_id: UUID
+    job: Job
+    datasets: list[Dataset]
+
+    def run(self) -> dict[str, Any]:
+        """It waits for the agent, so call it outside any transaction."""
+        try:
+            with _turn(self.workspace_id):
+                outcome = dry_run(self.job)
+        except SandboxUnavailable as error:
+            raise Conflict(str(error)) from None
+        return outcome | {"synthetic": any(each.synthetic for each in self.datasets)}
+
+
+def prepare_dry_run(
+    actor: Actor,
+    agent_id: UUID,
+    *dataset_ids: object,
+    code: str | None = None,
+    params: Any = None,
+    over_saved_params: bool = True,
+    settings: Mapping[str, Any] | None = None,
+    bars: int = USUAL_BARS,
+) -> DryRun:
+    """Reads all that it needs, and stores nothing. Without `code`, it is of the saved code."""
+    agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    actor.require(Permission.TRADE)
+    if agent.is_persona:
+        raise Conflict("A persona has no code to run. Use its research desk, or a backtest.")
+    if not 2 <= bars <= MOST_BARS:
+        raise Invalid("bars", f"Choose from 2 to {MOST_BARS:,} bars.")
+    code = agent.current_version.code if code is None else checked_code(code)
+    given = checked_json_object("params", {} if params is None else params)
+    params = params_to_run(code, agent.params | given if over_saved_params else given)
+    terms = checked_terms(merged_settings(agent.settings | {"sizing": "signal"}, settings or {}))
+    datasets = _chosen(actor, agent, dataset_ids)
+    feed = Feed([dataset.load_recent(bars) for dataset in datasets])
+    job = Job(code, feed, terms, params, Limits.from_environment())
+    return DryRun(actor.workspace_id, job, datasets)
+
+
+def _chosen(actor: Actor, agent: Agent, ids: tuple[object, ...]) -> list[Dataset]:
+    if not ids:
+        known = datasets_of(actor)
+        return [known.filter(symbol__in=agent.symbols).first() or known[0]]
+    datasets = list(dict.fromkeys(Dataset.objects.fetch(actor.workspace_id, each) for each in ids))
+    if len({each.symbol for each in datasets}) < len(datasets):
+        raise Invalid("datasets", "Choose one dataset for each symbol.")
+    return datasets
+
+
+@contextmanager
+def _turn(workspace_id: UUID) -> Iterator[None]:
+    with _lock:
+        if len(_under_way) >= AT_ONCE or _under_way.count(workspace_id) >= AT_ONCE_IN_A_WORKSPACE:
+            raise Conflict("Too many dry runs are under way. Try again in a few seconds.")
+        _under_way.append(workspace_id)
+    try:
+        yield
+    finally:
+        with _lock:
+            _under_way.remove(workspace_id)

@@ -1,0 +1,40 @@
+// Completes the agent API and the indicators. `words` is what frontend/completions.py gives.
+window.completeAgentCode = (words, context) => {
+  const line = context.state.doc.lineAt(context.pos);
+  const before = line.text.slice(0, context.pos - line.from);
+  const typed = before.match(/\w*$/)[0];
+  const lead = before.slice(0, before.length - typed.length);
+  const offer = (options, type) => ({
+    from: context.pos - typed.length,
+    options: options.map((each) => ({ type, ...(each.label ? each : { label: each }) })),
+    validFor: /^\w*$/,
+  });
+
+  const node = CodeMirror.syntaxTree(context.state).resolveInner(context.pos, -1);
+  if (node.name === "Comment") return null;
+  const argument = lead.match(/(\w+)(?:\[|\.get\()["']$/)?.[1];
+  if (argument) return Object.hasOwn(words.keys, argument) ? offer(words.keys[argument], "property") : null;
+  if (/["']action["']\s*:\s*["']$/.test(lead)) return offer(words.actions, "enum");
+  if (/(\{|\{.*,|^\s)\s*["']$/.test(lead) && node.parent?.name !== "ExpressionStatement") {
+    return offer(words.signalKeys, "property");
+  }
+  if (/String/.test(node.name)) return null;
+  if (/^\s+def\s+$/.test(lead)) return offer(words.methods, "method");
+  if (/^\s*(from|import)\s+$/.test(lead)) return offer(["augy_indicators"], "namespace");
+  if (/augy_indicators(\.|\s+import\s.*)$/.test(lead)) return offer(words.indicators, "function");
+  if (/(\.|\b(def|class|as)\s+)$/.test(lead) || !(/^[a-z]/i.test(typed) || context.explicit)) return null;
+  return offer(words.indicators.map((each) => ({ ...each, apply: applyWithImport })), "function");
+
+  function applyWithImport(view, { label }, from, to) {
+    const code = view.state.doc.toString();
+    const imports = code.match(/^\s*from augy_indicators import\s*(\([^)]*\)|.*)/gm) ?? [];
+    const isKnown = new RegExp(`\\*|\\b${label}\\b`).test(imports.join()) || code.includes(`def ${label}(`);
+    const changes = [{ from, to, insert: label }];
+    // After a docstring, comments and any __future__ import, which must come first.
+    const top = code.match(/^(?:#.*\n|\n|("""|''')[^]*?\1\n|from __future__.*\n)*/)[0].length;
+    const insert = isKnown || top > from ? "" : `from augy_indicators import ${label}\n`;
+    if (insert) changes.unshift({ from: top, insert });
+    const anchor = from + insert.length + label.length;
+    view.dispatch({ changes, selection: { anchor }, userEvent: "input.complete" });
+  }
+};
