@@ -7,6 +7,7 @@ from rest_framework import serializers
 from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from agents.checks import checked_terms
 from agents.history.lineage import ancestors_of, forks_of
+from agents.library.serializers import PinnedField
 from agents.llm.spending import agent_spend
 from agents.models import Agent, AgentKind
 from agents.parameters import declared
@@ -149,6 +150,7 @@ class AgentSummarySerializer(SettingsFields, PersonaFields, Reply):
 
 class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
+    pinned = PinnedField()
     declared_params = serializers.SerializerMethodField()
     running_version = serializers.IntegerField(allow_null=True)
     lineage = serializers.SerializerMethodField(help_text="What it was forked from, parent first.")
@@ -162,6 +164,7 @@ class AgentSerializer(AgentSummarySerializer):
             *AgentSummarySerializer.Meta.fields,
             "code",
             *("declared_params", "running_version", "lineage", "forks"),
+            "pinned",
             "books",
             "model_cost",
             "waiting_change",

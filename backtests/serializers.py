@@ -5,6 +5,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, Reply
+from agents.library.serializers import PinnedField
 from agents.personas.persona import MAX_SYMBOLS
 from agents.serializers import SettingsFields
 from backtests.engine.report import TRADE_FIELDS
@@ -74,6 +75,7 @@ class BacktestSerializer(BacktestSummarySerializer):
     output = serializers.CharField(source="detail.output", allow_null=True)
     snapshots = serializers.SerializerMethodField()
     usage = serializers.SerializerMethodField()
+    pinned = PinnedField()
     monthly_returns = serializers.ListField(child=serializers.DictField(), allow_null=True)
     trade_distribution = serializers.ListField(child=serializers.DictField(), allow_null=True)
 
@@ -84,6 +86,7 @@ class BacktestSerializer(BacktestSummarySerializer):
             "output",
             "snapshots",
             "usage",
+            "pinned",
             "monthly_returns",
             "trade_distribution",
         ]

@@ -5,12 +5,14 @@ from frontend.views import (
     backtests,
     broker_accounts,
     comparison,
+    custom_indicators,
     datasets,
     editor,
     indicator_preview,
     language_models,
     linked_accounts,
     linking,
+    live_start,
     memory,
     news,
     persona_backtests,
@@ -19,11 +21,13 @@ from frontend.views import (
     screening,
     tokens,
     trading,
+    uploads,
     versions,
     workspace,
 )
 
 _AGENT = "agent-studio/<uuid:agent_id>"
+_INDICATOR = "custom-indicators/<uuid:indicator_id>"
 _ACCOUNT = "broker-accounts/<uuid:account_id>"
 
 urlpatterns = [
@@ -51,6 +55,7 @@ urlpatterns = [
     path(f"{_AGENT}/memory", memory.memories, name="memory"),
     path(f"{_AGENT}/limits", trading.mandate, name="mandate"),
     path(f"{_AGENT}/start", trading.start, name="start-agent"),
+    path(f"{_AGENT}/start-live", live_start.start_live, name="start-live"),
     path(f"{_AGENT}/stop", trading.stop, name="stop-agent"),
     path(f"{_AGENT}/kill", trading.kill, name="kill-agent"),
     path(f"{_AGENT}/flatten", trading.flatten, name="flatten-agent"),
@@ -58,6 +63,19 @@ urlpatterns = [
     path(f"{_AGENT}/reset-breaker", trading.reset_breaker, name="reset-breaker"),
     path(f"{_AGENT}/decisions/<int:seq>/approve", trading.approve, name="approve"),
     path(f"{_AGENT}/decisions/<int:seq>/reject", trading.reject, name="reject"),
+    path(f"{_AGENT}/unpin", custom_indicators.unpin, name="unpin-agent"),
+    path("custom-indicators", custom_indicators.overview, name="custom-indicators"),
+    path("custom-indicators/new", custom_indicators.new, name="new-indicator"),
+    path(_INDICATOR, custom_indicators.edit, name="indicator"),
+    path(f"{_INDICATOR}/delete", custom_indicators.delete, name="delete-indicator"),
+    path(
+        f"{_INDICATOR}/versions/<int:number>", custom_indicators.version, name="indicator-version"
+    ),
+    path(
+        f"{_INDICATOR}/versions/<int:number>/restore",
+        custom_indicators.restore,
+        name="restore-indicator",
+    ),
     path("indicators", indicator_preview.choices, name="indicator-choices"),
     path("indicators/preview", indicator_preview.chart, name="indicator-chart"),
     path("approvals", trading.inbox, name="inbox"),
@@ -115,7 +133,10 @@ urlpatterns = [
     path("backtests/<uuid:backtest_id>/repeat", backtests.repeat, name="repeat-backtest"),
     path("backtests/<uuid:backtest_id>/delete", backtests.delete, name="delete-backtest"),
     path("datasets", datasets.catalogue, name="datasets"),
-    path("datasets/upload", datasets.upload, name="upload-dataset"),
+    path("datasets/upload", uploads.upload, name="upload-dataset"),
+    path("datasets/uploads/<uuid:upload_id>", uploads.preview, name="upload-preview"),
+    path("datasets/uploads/<uuid:upload_id>/discard", uploads.discard, name="discard-upload"),
+    path("datasets/<uuid:dataset_id>/report", uploads.report, name="import-report"),
     path("datasets/<uuid:dataset_id>/delete", datasets.delete, name="delete-dataset"),
     path("datasets/news", news.files, name="news"),
     path("datasets/news/<uuid:news_file_id>/delete", news.delete, name="delete-news"),

@@ -1,5 +1,6 @@
 """A workspace with a row in every tenant table. A test fails until a new table has one."""
 
+import io
 from decimal import Decimal
 
 import pytest
@@ -19,12 +20,13 @@ from brokers.linked.linking import choose_accounts
 from brokers.linked.vault import seal
 from brokers.models import Health, Link, LinkAttempt
 from brokers.venues.messages import Deal, Happening, Offer
+from market.uploads.actions import start_upload
 from risk.admission import propose
 from risk.limits import set_envelope
 from risk.linked.booking import book_deal, open_external_book
 from risk.linked.happenings import book_happening
 from risk.second_person import require_second_person
-from tests.cast import BUYER
+from tests.cast import BUYER, RISING
 from tests.market.outside import furnish_market
 from tests.model_server import ModelServer
 from tests.personas import PersonaTrader, by_schema, order, proposal
@@ -63,6 +65,9 @@ def furnish(owner):
     owner.do(rename_workspace, MARK)
     code = BUYER.replace('"saw"', repr(MARK)).replace('"alive"', repr(MARK))
     code = code.replace('"buy"}', f'"buy", "reason": {MARK!r}}}')
+    marked = f"def confidential(prices):\n    {MARK!r}"
+    indicator = owner.create("/api/custom-indicators", {"name": "confidential", "code": marked})
+    code += "from custom_indicators import confidential"
     tested = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
     dataset = owner.upload(name=MARK, symbol=MARK).json()
     backtest = owner.backtest(tested, dataset)
@@ -104,11 +109,22 @@ def furnish(owner):
         "order_id": trader.list("orders", "id")[0],
         **furnish_market(owner, MARK),
         "dataset_id": dataset["id"],
+        "upload_id": furnish_upload(owner),
         "backtest_id": backtest["id"],
+        "indicator_id": indicator["id"],
         "model_key": model.key,
         "persona": persona,
         **furnish_link(owner),
     }
+
+
+def furnish_upload(owner):
+    header, *rows = RISING.splitlines()
+    file = io.BytesIO(
+        "\n".join([f"{header},symbol,{MARK}", *(f"{r},{MARK},{MARK}" for r in rows)]).encode()
+    )
+    file.name = MARK
+    return owner.do(start_upload, file, name=MARK).id
 
 
 def furnish_link(owner):

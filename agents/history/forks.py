@@ -13,6 +13,7 @@ from accounts.errors import Invalid
 from accounts.text import checked_json_object
 from agents.actions import create_agent, create_persona
 from agents.history.versions import version_of
+from agents.library.models import PinnedLibrary
 from agents.llm.catalogue import model_for
 from agents.models import Agent, AgentVersion
 from agents.personas.persona import Persona
@@ -30,6 +31,7 @@ class Blueprint:
     settings: dict[str, Any]
     trading: dict[str, Any]
     persona: dict[str, Any]
+    library: PinnedLibrary | None
 
     @classmethod
     def of(cls, version: AgentVersion) -> "Blueprint":
@@ -38,7 +40,7 @@ class Blueprint:
         trading = {name: choices.get(name, getattr(parent, name)) for name in _INHERITED}
         persona = Persona.parse(choices).to_json() if parent.is_persona else {}
         settings = choices.get("settings", parent.settings)
-        return cls(version, version.code, parent.params, settings, trading, persona)
+        return cls(version, version.code, parent.params, settings, trading, persona, parent.library)
 
 
 def fork_agent(
@@ -73,6 +75,7 @@ def create_fork(actor: Actor, plan: Blueprint, name: str, backtest_id: UUID | No
         fork = create_agent(actor, name, code=plan.code, trading=plan.trading, **common)
         # Unchecked against the code, or a value that it no longer allows would bar the fork.
         fork.params = checked_json_object("params", plan.params)
+        fork.library = plan.library
     origin = {
         "agent": str(parent.id),
         "name": parent.name,

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 import augy_indicators
 from accounts.access import Actor
 from accounts.errors import Invalid
+from agents.library.evaluation import Lines
+from agents.library.preview import Custom
 from augy_indicators.catalogue import BAR_FIELDS, CATALOGUE, Indicator
 from market.core.series import Series
 
@@ -24,8 +26,11 @@ class Source(Protocol):
 
     def indicators(self, actor: Actor) -> Sequence[Indicator]: ...
 
-    def compute(self, actor: Actor, choices: list[Choice], bars: Series) -> list[Rows]:
-        """What each choice gives when called on every bar. A failure is an `Invalid`."""
+    def compute(self, actor: Actor, choices: list[Choice], bars: Series) -> Sequence[Rows | Lines]:
+        """What each choice gives when called on every bar. A failure is an `Invalid`.
+
+        `Lines` are for an indicator whose outputs are known only once it has run.
+        """
 
 
 class BuiltIn:
@@ -52,4 +57,4 @@ class BuiltIn:
 
 
 # Where two have the same name, the earlier one counts.
-SOURCES: list[Source] = [BuiltIn()]
+SOURCES: list[Source] = [BuiltIn(), Custom()]

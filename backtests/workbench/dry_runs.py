@@ -11,6 +11,7 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.text import checked_json_object
 from agents.checks import checked_code, checked_terms, merged_settings, params_to_run
+from agents.library.pins import library_to_run
 from agents.models import Agent
 from agents.sandbox.errors import SandboxUnavailable
 from agents.sandbox.limits import Limits
@@ -66,9 +67,10 @@ def prepare_dry_run(
     given = checked_json_object("params", {} if params is None else params)
     params = params_to_run(code, agent.params | given if over_saved_params else given)
     terms = checked_terms(merged_settings(agent.settings | {"sizing": "signal"}, settings or {}))
+    library = library_to_run(agent, code)
     datasets = _chosen(actor, agent, dataset_ids)
     feed = Feed([dataset.load_recent(bars) for dataset in datasets])
-    job = Job(code, feed, terms, params, Limits.from_environment())
+    job = Job(code, feed, terms, params, Limits.from_environment(), library=library)
     return DryRun(actor.workspace_id, job, datasets)
 
 

@@ -9,12 +9,17 @@ from brokers.core.terms import Terms
 
 
 def fork_backtest(actor: Actor, backtest_id: UUID, name: str = "") -> Agent:
-    """An agent with the version, parameters and settings that ran."""
+    """An agent with the version, parameters, settings and library that ran."""
     backtest = Backtest.objects.fetch(actor.workspace_id, backtest_id)
     usual = Terms().to_json()
     # A setting at its default stays unchosen, so that an account's fee or cash can still fill it.
     settings = {key: value for key, value in backtest.settings.items() if value != usual[key]}
-    plan = replace(Blueprint.of(backtest.version), params=backtest.params, settings=settings)
+    plan = replace(
+        Blueprint.of(backtest.version),
+        params=backtest.params,
+        settings=settings,
+        library=backtest.library,
+    )
     if backtest.envelope or backtest.goals:
         plan.trading.update(envelope=backtest.envelope, goals=backtest.goals)
     if backtest.is_persona:

@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from agents.library.files import library_beside
 from agents.parameters import resolve
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from backtests.engine.glossary import described
@@ -42,7 +43,10 @@ def main(argv: list[str]) -> int:
     all_series, warnings = _read_prices(options)
     try:
         options.param = resolve(code, dict(options.param))
-        result = run_backtest(code, all_series, terms, dict(options.param), sealed=options.sealed)
+        library = library_beside(options.agent, code)
+        result = run_backtest(
+            code, all_series, terms, dict(options.param), sealed=options.sealed, library=library
+        )
     except SandboxUnavailable as error:
         raise CommandFailed(str(error)) from error
     except AgentError as error:

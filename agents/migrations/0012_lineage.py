@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("agents", "0009_personas_row_security"),
+        ("agents", "0011_library_row_security"),
     ]
 
     operations = [
