@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from accounts.access import Actor
+from agents.library.actions import indicators_of
 from augy_indicators.catalogue import CATALOGUE
 from brokers.core.intents import ACTIONS, SIGNAL_KEYS
 
@@ -12,6 +14,11 @@ _METHODS = {
     "on_refusal": ("(self, refusal)", "Called after an order was refused."),
     "get_state": ("(self)", "Returns a dict to show with the results."),
 }
+_LOAD_AGENT = {
+    "label": "load_agent",
+    "detail": "(name, **params)",
+    "info": "Another code agent of this workspace, as a member of an ensemble.",
+}
 _KEYS = {
     "context": "mode symbol symbols initial_capital fee_rate params",
     "bar": "timestamp open high low close volume symbol",
@@ -20,7 +27,7 @@ _KEYS = {
 }
 
 
-def vocabulary() -> dict[str, Any]:
+def vocabulary(actor: Actor) -> dict[str, Any]:
     return {
         "methods": [
             {"label": name, "detail": arguments, "info": info, "apply": f"{name}{arguments}:"}
@@ -29,8 +36,15 @@ def vocabulary() -> dict[str, Any]:
         "keys": {argument: keys.split() for argument, keys in _KEYS.items()},
         "actions": ACTIONS,
         "signalKeys": sorted(SIGNAL_KEYS),
-        "indicators": [
-            {"label": name, "detail": each.signature.removeprefix(name), "info": each.help}
-            for name, each in CATALOGUE.items()
-        ],
+        "modules": {
+            "augy_indicators": [
+                {"label": name, "detail": each.signature.removeprefix(name), "info": each.help}
+                for name, each in CATALOGUE.items()
+            ],
+            "custom_indicators": [
+                {"label": name, "detail": "custom"}
+                for name in indicators_of(actor).values_list("name", flat=True)
+            ],
+            "workspace_agents": [_LOAD_AGENT],
+        },
     }

@@ -1,4 +1,3 @@
-from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -11,7 +10,7 @@ from django.views.decorators.http import require_safe
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict
 from agents.actions import create_agent, delete_agent, update_agent
-from agents.checks import MAX_CODE_LENGTH, checked_terms, code_problem
+from agents.checks import MAX_CODE_LENGTH, code_problem
 from agents.history.forks import fork_agent
 from agents.llm.spending import spend_by_agent
 from agents.models import Agent
@@ -23,6 +22,7 @@ from backtests.models import Backtest, BacktestStatus
 from frontend.forms.agents import AgentNameForm, CodeForm, NewAgentForm
 from frontend.forms.backtests import BacktestForm
 from frontend.forms.parameters import ParametersForm
+from frontend.views.backtest_choices import recall_choices, remember_choices
 from frontend.views.pages import page, page_of, refusals_shown_in, show, submitted
 from frontend.views.versions import opened
 from market.actions import datasets_of
@@ -85,13 +85,17 @@ def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpRespons
     saved = {"code": agent.current_version.code, "base_version": agent.version}
     code_form = CodeForm(submitted(request), initial=saved)
     params_form = parameters_form(agent, code_form)
-    run_form = BacktestForm(datasets_of(actor), submitted(request), initial=_recall(request, agent))
+    run_form = BacktestForm(
+        datasets_of(actor), submitted(request), initial=recall_choices(request, agent)
+    )
     if request.method == "POST":
-        _remember(request, agent, run_form)
+        remember_choices(request, agent, run_form)
     if "fork" in request.POST:
         if code_form.is_valid() and params_form.is_valid():
             with refusals_shown_in(code_form):
-                return opened(request, _fork(actor, agent, code_form, params_form))
+                fork = _fork(actor, agent, code_form, params_form)
+                remember_choices(request, fork, run_form)
+                return opened(request, fork)
     elif code_form.is_valid() and (changed := _save(actor, agent, code_form, params_form)):
         agent = changed
         if params_form.errors:
@@ -174,15 +178,3 @@ def _run(actor: Actor, agent: Agent, form: BacktestForm) -> Backtest:
         choices |= {"envelope": agent.envelope, "goals": agent.goals}
     dataset_id = form.cleaned_data["dataset"]
     return start_backtest(actor, agent.id, dataset_id, settings=form.settings, **choices)
-
-
-def _remember(request: HttpRequest, agent: Agent, form: BacktestForm) -> None:
-    typed = {name: request.POST[name] for name in form.fields if name in request.POST}
-    request.session[f"backtest-form-{agent.id}"] = {"over": agent.settings, "typed": typed}
-
-
-def _recall(request: HttpRequest, agent: Agent) -> dict[str, Any]:
-    """What this person last chose here, unless the agent's own settings have changed since."""
-    own = BacktestForm.as_typed(checked_terms(agent.settings).to_json())
-    last = request.session.get(f"backtest-form-{agent.id}")
-    return own | last["typed"] if last and last["over"] == agent.settings else own

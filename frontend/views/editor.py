@@ -27,7 +27,7 @@ _ROWS = 200
 
 @page("GET")
 def completions(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return JsonResponse(vocabulary())
+    return JsonResponse(vocabulary(actor))
 
 
 @page("POST")

@@ -1,9 +1,18 @@
+from agents.runtime import warm
 from tests.agents.test_parameters import DEFAULTS, TUNED
 from tests.cast import BUYER
 from tests.personas import PersonaTrader
+from tests.prices import bars
 from tests.trading import Trader
 
 AGENTS = "/api/agent-studio"
+TELLER = """class Agent:
+    params = {"n": 1}
+    def initialize(self, context):
+        self.n = context["params"]["n"]
+    def on_bar(self, bar):
+        return {"action": "buy", "quantity": 1, "reason": f"old {self.n}"}
+"""
 
 
 def test_versions_are_compared_and_restored_while_the_run_keeps_its_own(owner):
@@ -25,6 +34,16 @@ def test_versions_are_compared_and_restored_while_the_run_keeps_its_own(owner):
     assert (restored["version"], restored["running_version"]) == (4, 1)
     for missing in ("5", "9" * 30, "1/diff?against=x"):
         assert owner.api.get(f"{path}/versions/{missing}").status_code == 404
+
+
+def test_a_run_keeps_its_code_and_parameters_through_a_rebuild_until_it_is_restarted(owner):
+    trader = Trader(owner, code=TELLER, params={}, series=bars(*[100] * 9)).start(1)
+    owner.patch(trader.path, {"code": TELLER.replace("old", "new"), "params": {"n": 2}})
+    for run_id in list(warm._idle):
+        warm.discard(run_id)
+    trader.play().do("stop")
+    trader.start(1)
+    assert trader.list("decisions", "reasoning") == ["old 1", "old 1", "new 2"]
 
 
 def test_clients_that_save_over_each_other_unguarded_each_leave_a_version(owner):

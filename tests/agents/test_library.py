@@ -199,6 +199,30 @@ def test_a_result_outlives_what_it_loaded(owner, scaled):
     assert "prices[-1] * by" in owner.web.get(f"/backtests/{first['id']}").text
 
 
+def test_a_fork_of_a_result_loads_what_ran_until_it_is_unpinned(owner, scaled):
+    agent = owner.agent(USER)
+    result = owner.backtest(agent, start="2024-01-02")
+    owner.patch(scaled, {"code": TIMES.format(3)})
+
+    def dry_run(agent, **body):
+        path = f"/api/agent-studio/{agent['id']}/dry-run"
+        return owner.post(path, {"dataset": result["dataset"], **body}).json()
+
+    fork = owner.create(f"/api/backtests/{result['id']}/fork")
+    second = owner.create(f"/api/agent-studio/{fork['id']}/fork")
+    values = [dry_run(each)["final_state"]["value"] for each in (agent, fork, second)]
+    assert values == [145 * 3, 145 * 2, 145 * 2]
+    form = owner.web.get(f"/agent-studio/{fork['id']}").context["run_form"]
+    assert [str(form[name].value()) for name in ("dataset", "start")] == [
+        result["dataset"],
+        "2024-01-02",
+    ]
+    owner.create(f"/api/agent-studio/{fork['id']}/unpin")
+    assert dry_run(fork)["final_state"] == {"value": 145 * 3}
+    missing = dry_run(agent, code=USER.replace("import scaled", "import gone"))
+    assert "no custom indicator named gone" in missing["detail"]
+
+
 def test_a_run_is_rebuilt_with_the_version_that_it_started_with(owner, scaled):
     trader = Trader(owner, series=bars(90, 100, 100, 90, 90, 90), code=USER, params={}).start(3)
     owner.patch(scaled, {"code": TIMES.format(3)})

@@ -12,6 +12,10 @@ window.completeAgentCode = (words, context) => {
 
   const node = CodeMirror.syntaxTree(context.state).resolveInner(context.pos, -1);
   if (node.name === "Comment") return null;
+  if (/params(["']\])?(\[|\.get\()["']$/.test(lead)) {
+    const fields = document.querySelectorAll('[name^="param-"]');
+    return offer([...fields].map(({ name }) => name.slice("param-".length)), "property");
+  }
   const argument = lead.match(/(\w+)(?:\[|\.get\()["']$/)?.[1];
   if (argument) return Object.hasOwn(words.keys, argument) ? offer(words.keys[argument], "property") : null;
   if (/["']action["']\s*:\s*["']$/.test(lead)) return offer(words.actions, "enum");
@@ -20,19 +24,21 @@ window.completeAgentCode = (words, context) => {
   }
   if (/String/.test(node.name)) return null;
   if (/^\s+def\s+$/.test(lead)) return offer(words.methods, "method");
-  if (/^\s*(from|import)\s+$/.test(lead)) return offer(["augy_indicators"], "namespace");
-  if (/augy_indicators(\.|\s+import\s.*)$/.test(lead)) return offer(words.indicators, "function");
+  if (/^\s*(from|import)\s+$/.test(lead)) return offer(Object.keys(words.modules), "namespace");
+  const named = lead.match(/(\w+)(?:\.|\s+import\s.*)$/)?.[1];
+  if (named) return Object.hasOwn(words.modules, named) ? offer(words.modules[named], "function") : null;
   if (/(\.|\b(def|class|as)\s+)$/.test(lead) || !(/^[a-z]/i.test(typed) || context.explicit)) return null;
-  return offer(words.indicators.map((each) => ({ ...each, apply: applyWithImport })), "function");
+  const importable = ([module, functions]) => functions.map((each) => ({ ...each, module, apply: applyWithImport }));
+  return offer(Object.entries(words.modules).flatMap(importable), "function");
 
-  function applyWithImport(view, { label }, from, to) {
+  function applyWithImport(view, { label, module }, from, to) {
     const code = view.state.doc.toString();
-    const imports = code.match(/^\s*from augy_indicators import\s*(\([^)]*\)|.*)/gm) ?? [];
+    const imports = code.match(new RegExp(String.raw`^\s*from ${module} import\s*(\([^)]*\)|.*)`, "gm")) ?? [];
     const isKnown = new RegExp(`\\*|\\b${label}\\b`).test(imports.join()) || code.includes(`def ${label}(`);
     const changes = [{ from, to, insert: label }];
     // After a docstring, comments and any __future__ import, which must come first.
     const top = code.match(/^(?:#.*\n|\n|("""|''')[^]*?\1\n|from __future__.*\n)*/)[0].length;
-    const insert = isKnown || top > from ? "" : `from augy_indicators import ${label}\n`;
+    const insert = isKnown || top > from ? "" : `from ${module} import ${label}\n`;
     if (insert) changes.unshift({ from: top, insert });
     const anchor = from + insert.length + label.length;
     view.dispatch({ changes, selection: { anchor }, userEvent: "input.complete" });
