@@ -1,10 +1,12 @@
 from typing import Any
+from uuid import UUID
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, NumberField, Reply, TimeField
 from agents.checks import checked_terms
+from agents.history.lineage import ancestors_of, forks_of
 from agents.library.serializers import PinnedField
 from agents.llm.spending import agent_spend
 from agents.models import Agent, AgentKind
@@ -92,6 +94,14 @@ class ParameterSerializer(serializers.Serializer):
     help = serializers.CharField()
 
 
+class AncestorSerializer(serializers.Serializer):
+    agent = serializers.UUIDField()
+    name = serializers.CharField()
+    version = serializers.IntegerField()
+    backtest = serializers.UUIDField(allow_null=True)
+    deleted = serializers.BooleanField()
+
+
 class _AgentFields(SettingsFields, PersonaFields, Body):
     name = serializers.CharField()
     description = serializers.CharField(required=False, allow_blank=True)
@@ -142,6 +152,9 @@ class AgentSerializer(AgentSummarySerializer):
     code = serializers.CharField(source="current_version.code")
     pinned = PinnedField()
     declared_params = serializers.SerializerMethodField()
+    running_version = serializers.IntegerField(allow_null=True)
+    lineage = serializers.SerializerMethodField(help_text="What it was forked from, parent first.")
+    forks = serializers.SerializerMethodField()
     books = serializers.SerializerMethodField()
     model_cost = serializers.SerializerMethodField(help_text="US dollars, outside backtests.")
     waiting_change = serializers.SerializerMethodField(help_text="If it needs a second person.")
@@ -150,8 +163,8 @@ class AgentSerializer(AgentSummarySerializer):
         fields = [
             *AgentSummarySerializer.Meta.fields,
             "code",
+            *("declared_params", "running_version", "lineage", "forks"),
             "pinned",
-            "declared_params",
             "books",
             "model_cost",
             "waiting_change",
@@ -160,6 +173,13 @@ class AgentSerializer(AgentSummarySerializer):
     @extend_schema_field(ParameterSerializer(many=True))
     def get_declared_params(self, agent: Agent) -> Any:
         return ParameterSerializer(declared(agent.current_version.code).values(), many=True).data
+
+    @extend_schema_field(AncestorSerializer(many=True))
+    def get_lineage(self, agent: Agent) -> Any:
+        return ancestors_of(agent)
+
+    def get_forks(self, agent: Agent) -> list[UUID]:
+        return list(forks_of(agent).values_list("id", flat=True))
 
     def get_model_cost(self, agent: Agent) -> float:
         return float(agent_spend(agent.workspace_id, agent.id).paper.cost)

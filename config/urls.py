@@ -19,6 +19,7 @@ urlpatterns = [
     path("api/", include("brokers.api")),
     path("api/", include("risk.api")),
     path("api/", include("agents.api")),
+    path("api/", include("agents.history.api")),
     path("api/", include("agents.runtime.api")),
     path("api/", include("agents.library.api")),
     path("api/", include("agents.llm.api")),
@@ -26,6 +27,7 @@ urlpatterns = [
     path("api/", include("agents.personas.api")),
     path("api/", include("agents.memories.api")),
     path("api/", include("backtests.api")),
+    path("api/", include("backtests.workbench.api")),
     path("api/", include("backtests.results_api")),
     path("", include("frontend.urls")),
 ]
