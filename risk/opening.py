@@ -27,7 +27,7 @@ def play_bars(
     """
     symbols = {bar.symbol for bar in bars}
     due = [o for o in orders if o.is_unsized and o.symbol in symbols and o.time <= start]
-    places = {}
+    places: dict[tuple[str, str], int] = {}
     if len(bars) > 1:
         for book in select(Book, "account_id = %s AND NOT closed", account.id):
             places |= {(str(book.id), symbol): n for n, symbol in enumerate(book.symbols)}

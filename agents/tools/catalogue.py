@@ -35,6 +35,6 @@ def tools_for(context: ToolContext) -> list[Tool]:
     workspace_id = context.agent.workspace_id
     with workspace_scope(workspace_id):
         agents = Agent.objects.within(workspace_id).filter(pk=context.agent.pk)
-        chosen = next(iter(agents.values_list("tools", flat=True)), [])
+        chosen: list[str] | None = next(iter(agents.values_list("tools", flat=True)), [])
         offered = (t for t in catalogue_of(workspace_id) if context.setting in t.offered_in)
         return [tool for tool in offered if is_allowed(tool, chosen)]

@@ -137,8 +137,8 @@ def _merged(name: str, values: Floats, firsts: NDArray[np.int64]) -> Floats:
             return np.fmin.reduceat(values, firsts)
         case "open":
             traded = np.append(np.flatnonzero(~np.isnan(values)), len(values) - 1)
-            return values[traded[np.searchsorted(traded, firsts)]]
-    return values[np.append(firsts[1:], len(values)) - 1]
+            return np.take(values, traded[np.searchsorted(traded, firsts)])
+    return np.take(values, np.append(firsts[1:], len(values)) - 1)
 
 
 def _column(values: Floats) -> list[float | None]:

@@ -53,7 +53,7 @@ def _of_symbol(
     # A position has had its average price only since it was last added to.
     latest = np.array([feed.times[0], *added])[np.searchsorted(added, exit_times, side="right")]
     starts = np.searchsorted(feed.times, np.maximum(entry_times, latest)) + fills_at_close
-    exits = np.searchsorted(feed.times, exit_times)
+    exits = np.asarray(np.searchsorted(feed.times, exit_times))
     if fills_at_close:
         held_to_close = ~_touched_a_level(trades, track, exits, long)
     else:

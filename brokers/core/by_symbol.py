@@ -8,7 +8,7 @@ from brokers.core.book import Trade
 
 
 class Totals(NamedTuple):
-    count: int = 0
+    trades: int = 0
     wins: int = 0
     won: float | Decimal = 0
     lost: float | Decimal = 0

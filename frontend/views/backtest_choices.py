@@ -23,7 +23,7 @@ def recall_choices(request: HttpRequest, actor: Actor, agent: Agent) -> dict[str
     last = request.session.get(f"backtest-form-{agent.id}")
     if not last or last["over"] != agent.settings:
         return own | _forked(agent)
-    typed = last["typed"]
+    typed: dict[str, Any] = last["typed"]
     latest = {
         "dataset": latest_id_of(actor, typed.get("dataset", "")),
         "datasets": [latest_id_of(actor, each) for each in typed.get("datasets", [])],
