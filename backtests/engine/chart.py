@@ -138,7 +138,8 @@ def _merged(name: str, values: Floats, firsts: NDArray[np.int64]) -> Floats:
         case "open":
             traded = np.append(np.flatnonzero(~np.isnan(values)), len(values) - 1)
             return np.take(values, traded[np.searchsorted(traded, firsts)])
-    return np.take(values, np.append(firsts[1:], len(values)) - 1)
+    lasts: NDArray[np.intp] = np.append(firsts[1:], len(values)) - 1
+    return values[lasts]
 
 
 def _column(values: Floats) -> list[float | None]:

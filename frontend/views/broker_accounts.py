@@ -92,7 +92,10 @@ def _at_the_broker(account: BrokerAccount) -> dict[str, Any]:
 def new_entry(request: HttpRequest, actor: Actor, account_id: UUID) -> HttpResponse:
     found = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
     actor.require(Permission.TRADE)
-    form = EntryForm(list(found.books.filter(closed=False, is_external=False)), submitted(request))
+    of_agents = found.books.filter(
+        closed=False, agent_id__in=Agent.objects.within(actor.workspace_id)
+    )
+    form = EntryForm(list(of_agents), submitted(request))
     if form.is_valid():
         with refusals_shown_in(form):
             manual.place_entry(actor, found.id, **form.cleaned_data)

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
 from accounts.access import Actor, Permission
+from accounts.errors import NotFound
 from agents.actions import update_agent
 from agents.llm.catalogue import model_for
 from agents.llm.spending import agent_spend
@@ -32,7 +33,15 @@ from risk.second_person import waiting_changes
 
 @page("GET")
 def details(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
-    agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    try:
+        agent = Agent.objects.fetch(actor.workspace_id, agent_id)
+    except NotFound:
+        # A book and its decisions outlive a deleted agent, and a broker check never had one.
+        book = Book.objects.within(actor.workspace_id).filter(agent_id=agent_id).first()
+        if book is None:
+            raise
+        messages.info(request, f"No agent owns the book {book.name}. Its orders are listed here.")
+        return redirect("account", book.account_id)
     decisions = approvals.decisions_of(actor).filter(agent_id=agent.id).order_by("-seq")
     own = standings(actor.workspace_id, [agent])[agent.id]
     pending = list(decisions.filter(verdict=Verdict.PENDING).order_by("seq")[:20])

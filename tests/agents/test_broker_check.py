@@ -9,6 +9,7 @@ from uuid import UUID
 import pytest
 from celery import current_app
 from django.core.management import CommandError, call_command
+from django.urls import reverse
 
 from agents.broker_check.sizes import sizes_for
 from agents.memories import sweep as memories
@@ -205,3 +206,18 @@ def test_the_order_is_the_least_that_its_stop_could_sell(rules, price, withheld,
     instrument = Instrument("X", "USD", tick=Decimal("0.01"), **amounts)
     sizes = sizes_for(instrument, Decimal(price), Decimal(withheld))
     assert sizes == (expected and tuple(map(Decimal, expected)))
+
+
+def test_the_checks_book_is_no_dead_end_in_the_pages(check):
+    account, seen = reverse("account", args=[check.account["id"]]), {}
+
+    def look():
+        with check.owner.scope():
+            book = Book.objects.get(name="Broker check")
+        seen["link"] = check.owner.web.get(reverse("trading", args=[book.agent_id]))
+        seen["choices"] = check.owner.web.get(reverse("new-entry", args=[book.account_id])).text
+
+    check.once_past("ok", look)
+    check.run("--symbol", check.symbol)
+    assert seen["link"].url == account
+    assert "Broker check" not in seen["choices"]
