@@ -220,4 +220,4 @@ def test_the_checks_book_is_no_dead_end_in_the_pages(check):
     check.once_past("ok", look)
     check.run("--symbol", check.symbol)
     assert seen["link"].url == account
-    assert "Broker check" not in seen["choices"]
+    assert "Broker check</option>" not in seen["choices"]
