@@ -45,6 +45,13 @@ def platform_lock() -> Iterator[None]:
         yield
 
 
+def try_request_lock(name: str) -> bool:
+    """Whether this transaction alone holds the name, until it ends."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [name])
+        return bool(cursor.fetchone()[0])
+
+
 @contextmanager
 def account_turn(account_id: UUID) -> Iterator[bool]:
     """Whether we alone may call this account's broker. It ends with our connection, if we die."""

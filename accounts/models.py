@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from accounts.encryption import Ciphertext
 from accounts.errors import NotFound
 
 Row = TypeVar("Row", bound=models.Model, covariant=True)
@@ -127,6 +128,21 @@ class ApiToken(Record):
 
     class Meta:
         verbose_name = "token"
+
+
+class KeptReply(TenantModel):
+    """The reply to a POST that had an idempotency key."""
+
+    membership = models.ForeignKey(Membership, models.CASCADE, related_name="+")
+    key = models.CharField(max_length=255)
+    fingerprint = models.CharField(max_length=64)
+    status = models.PositiveSmallIntegerField()
+    body = Ciphertext()
+    time = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("membership", "key", name="one_kept_reply")]
+        indexes = [models.Index("workspace", "time", name="kept_replies_by_age")]
 
 
 class AuditEntry(TenantModel):

@@ -2,6 +2,7 @@ import os
 import warnings
 
 from django.core.asgi import get_asgi_application
+from django.urls import re_path
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 # Each request runs in a thread of its own, which could never reuse a connection.
@@ -16,11 +17,13 @@ from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from channels.security.websocket import AllowedHostsOriginValidator  # noqa: E402
 
 from config.body_limit import limit_bodies  # noqa: E402
-from frontend.consumers import websocket_routes  # noqa: E402
+from frontend.consumers import token_route, websocket_routes  # noqa: E402
 
+_for_pages = AllowedHostsOriginValidator(AuthMiddlewareStack(URLRouter(websocket_routes)))
 application = ProtocolTypeRouter(
     {
         "http": limit_bodies(_django),
-        "websocket": AllowedHostsOriginValidator(AuthMiddlewareStack(URLRouter(websocket_routes))),
+        # No browser sends a token unasked, so that route needs no check of its origin.
+        "websocket": URLRouter([token_route, re_path("", _for_pages)]),  # type: ignore[arg-type]
     }
 )

@@ -229,7 +229,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PAGINATION_CLASS": "accounts.api.pagination.ResultsAndNext",
     "DEFAULT_PARSER_CLASSES": ["accounts.api.parsers.JSONObjectParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "accounts.api.schema.WorkspaceSchema",
     "EXCEPTION_HANDLER": "accounts.api.errors.error_response",
     "DATETIME_FORMAT": "iso-8601",
 }

@@ -68,7 +68,10 @@ def furnish(owner):
     code = BUYER.replace('"saw"', repr(MARK)).replace('"alive"', repr(MARK))
     code = code.replace('"buy"}', f'"buy", "reason": {MARK!r}}}')
     marked = f"def confidential(prices):\n    {MARK!r}"
-    indicator = owner.create("/api/custom-indicators", {"name": "confidential", "code": marked})
+    body, key = {"name": "confidential", "code": marked}, {"Idempotency-Key": MARK}
+    indicator = owner.api.post(
+        "/api/custom-indicators", body, "application/json", headers=key
+    ).json()
     code += "from custom_indicators import confidential"
     tested = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
     dataset = owner.upload(name=MARK, symbol=MARK).json()

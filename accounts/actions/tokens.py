@@ -8,6 +8,7 @@ from django.utils import timezone
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Invalid
+from accounts.events import announce
 from accounts.models import ApiToken, Scope
 from accounts.secrets import digest_of, new_secret
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
@@ -50,6 +51,7 @@ def revoke_token(actor: Actor, token_id: UUID) -> None:
         token.revoked_at = timezone.now()
         token.save(update_fields=["revoked_at"])
         audit.record(actor, "token.revoke", f"Revoked the token {token.name}")
+        announce(actor.workspace_id, "token_revoked")
 
 
 def actor_for_token(secret: str) -> Actor | None:
