@@ -13,7 +13,7 @@ from accounts.errors import Invalid, Refused
 from accounts.text import checked_json_object
 from agents.llm.completion import ToolSpec
 from agents.llm.replies import storable
-from agents.tools.tool import Illustrated, Tool, ToolContext
+from agents.tools.tool import Given, Illustrated, Tool, ToolContext
 from agents.tools.transcript import Call, Outcome
 
 logger = logging.getLogger(__name__)
@@ -82,9 +82,13 @@ def _parsed(tool: Tool, text: str) -> Any:
         given = json.loads(text)
     except (ValueError, RecursionError):
         raise Invalid("arguments", "They are not valid JSON.") from None
-    checked_json_object("arguments", given, MAX_ARGUMENTS)
+    return parsed_arguments(tool.arguments, given, MAX_ARGUMENTS)
+
+
+def parsed_arguments(shape: type[Given], given: Any, most_characters: int) -> Given:
+    text = json.dumps(checked_json_object("arguments", given, most_characters))
     try:
-        return tool.arguments.model_validate_json(text)
+        return shape.model_validate_json(text)
     except ValidationError as error:
         (field, cause), *others = (
             (".".join(map(str, each["loc"]))[:100] or "arguments", each["msg"].rstrip("."))
