@@ -38,6 +38,7 @@ class Permission(Enum):
         frozenset({Role.OWNER}),
         Scope.TRADE,
     )
+    CHANNELS = ("change or test notification channels", frozenset({Role.OWNER}), Scope.TRADE)
     MANAGE = ("manage this workspace and its members", frozenset({Role.OWNER}), None)
 
     def __init__(self, deed: str, roles: frozenset[Role], scope: Scope | None) -> None:

@@ -10,7 +10,6 @@ from django.apps import apps
 from django.conf import settings
 from django.db import models
 
-from accounts.models import Workspace
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 
 
@@ -36,7 +35,9 @@ def decrypt(ciphertext: str) -> str:
 def reencrypt_all() -> tuple[int, int]:
     """Move every secret to the first key. Gives how many moved, and how many no key could read."""
     with across_workspaces(Crossing.KEY_ROTATION):
-        workspace_ids = list(Workspace.objects.values_list("id", flat=True))
+        workspace_ids = list(
+            apps.get_model("accounts.Workspace").objects.values_list("id", flat=True)
+        )
     moved = unreadable = 0
     for workspace_id in workspace_ids:
         with workspace_scope(workspace_id):

@@ -138,3 +138,7 @@ class AuditEntry(TenantModel):
 
     class Meta:
         verbose_name_plural = "audit entries"
+
+
+# Django finds an app's tables through this module.
+import accounts.notifications.models  # noqa: E402, F401

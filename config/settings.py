@@ -157,6 +157,7 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
 CELERY_IMPORTS = [
+    "accounts.notifications.tasks",
     "agents.memories.tasks",
     "agents.personas.tasks",
     "market.screening.tasks",
@@ -177,6 +178,8 @@ CELERY_TASK_ROUTES = {
     "agents.poll_broker": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
+    "deliver": {"task": "accounts.deliver", "schedule": 5, "options": {"expires": 10}},
+    "tidy notifications": {"task": "accounts.tidy_notifications", "schedule": 600},
     "sweep screens": {"task": "market.sweep_screens", "schedule": 20, "options": {"expires": 30}},
     "remember decisions": {"task": "agents.remember", "schedule": 3, "options": {"expires": 10}},
     "embed memories": {"task": "memory.embed", "schedule": 5, "options": {"expires": 10}},
@@ -239,6 +242,8 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "/static/frontend/icon.svg",
     "ENUM_NAME_OVERRIDES": {
+        "DeliveryStatus": "accounts.notifications.models.DeliveryStatus",
+        "NotificationKind": "accounts.notifications.models.NotificationKind",
         "AgentStatus": "agents.models.AgentStatus",
         "BacktestStatus": "backtests.models.BacktestStatus",
         "ScreenStatus": "market.screening.models.ScreenStatus",

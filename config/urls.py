@@ -11,6 +11,7 @@ urlpatterns = [
     path("admin", require_safe(RedirectView.as_view(pattern_name="admin:index"))),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
+    path("api/", include("accounts.notifications.api")),
     path("api/", include("market.api")),
     path("api/", include("market.context.api")),
     path("api/", include("market.screening.api")),

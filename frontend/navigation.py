@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from accounts.access import Permission
 from accounts.middleware import visit_of
+from accounts.notifications.reading import unread_count
 
 _SECTIONS = (
     ("agents", "Agents", "agent"),
@@ -38,6 +39,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
     return {
         "has_mail_server": settings.HAS_MAIL_SERVER,
         "actor": visit.actor,
+        "unread_count": lambda: unread_count(visit.actor),
         "memberships": visit.memberships,
         "may": {permission.name.lower(): visit.actor.may(permission) for permission in Permission},
         "sections": [

@@ -14,6 +14,7 @@ from frontend.views import (
     live_start,
     memory,
     news,
+    notifications,
     persona_backtests,
     personas,
     risk,
@@ -26,6 +27,7 @@ from frontend.views import (
 
 _AGENT = "agent-studio/<uuid:agent_id>"
 _INDICATOR = "custom-indicators/<uuid:indicator_id>"
+_CHANNEL = "channels/<uuid:channel_id>"
 _ACCOUNT = "broker-accounts/<uuid:account_id>"
 
 urlpatterns = [
@@ -144,6 +146,17 @@ urlpatterns = [
     path("models/<slug:model_key>/default", language_models.make_default, name="default-model"),
     path("models/<slug:model_key>/test", language_models.test, name="test-model"),
     path(f"{_AGENT}/model-budget", language_models.set_agent_budget, name="agent-model-budget"),
+    path("notifications", notifications.inbox, name="notifications"),
+    path("notifications/bell", notifications.bell, name="bell"),
+    path("notifications/read", notifications.mark_read, name="mark-read"),
+    path("channels", notifications.channels, name="channels"),
+    path("channels/new", notifications.new_channel, name="new-channel"),
+    path(_CHANNEL, notifications.channel, name="channel"),
+    path(f"{_CHANNEL}/edit", notifications.edit_channel, name="edit-channel"),
+    path(f"{_CHANNEL}/delete", notifications.delete_channel, name="delete-channel"),
+    path(f"{_CHANNEL}/test", notifications.test_channel, name="test-channel"),
+    path(f"{_CHANNEL}/secret", notifications.replace_secret, name="replace-signing-secret"),
+    path("deliveries/<uuid:delivery_id>/redeliver", notifications.redeliver, name="redeliver"),
     path("workspace", workspace.overview, name="workspace"),
     path("workspace/activity", workspace.activity, name="activity"),
     path("workspace/rename", workspace.rename, name="rename-workspace"),

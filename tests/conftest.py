@@ -15,6 +15,7 @@ from config.home import DATABASE_NAME, OWNER_ROLE, Home
 from config.launcher.database_roles import SUPERUSER, connect
 from config.launcher.servers import migrate, running_servers
 from tests.brokers.standins.ctrader import CTraderStandIn
+from tests.channels import mailbox, receiver  # noqa: F401
 from tests.feeds import clock, exchange, yahoo  # noqa: F401
 from tests.model_server import ModelServer
 from tests.personas import model  # noqa: F401

@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
 from accounts.models import ApiToken
+from accounts.notifications import notify, outbox
 from agents.llm.actions import add_model, set_agent_budget
 from agents.llm.budgets import Payer, reserve
 from agents.llm.models import RecordedReply
@@ -114,7 +115,21 @@ def furnish(owner):
         "model_key": model.key,
         "persona": persona,
         **furnish_link(owner),
+        **furnish_notifications(owner),
     }
+
+
+def furnish_notifications(owner):
+    """Nothing is sent."""
+    body = {"service": "webhook", "name": MARK, "address": "https://confidential.invalid"}
+    channel = owner.create("/api/channels", body)
+    with owner.scope():
+        notify(owner.workspace_id, "message", MARK, MARK, "/risk")
+    outbox.route()
+    delivery = owner.get(f"/api/channels/{channel['id']}/deliveries")["results"][0]
+    told = delivery["notification"]["id"]
+    owner.post(f"/api/notifications/{told}/read")
+    return {"channel_id": channel["id"], "delivery_id": delivery["id"], "notification_id": told}
 
 
 def furnish_upload(owner):

@@ -24,7 +24,7 @@ FOR_PERSONAS = re.compile(
 CHANGES = ("POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {"/", "/api/schema", "/api/docs"}
 # What any member may do, since it concerns only themselves.
-SELF_SERVICE = {"/tokens", "/workspace/switch/<uuid:workspace_id>"}
+SELF_SERVICE = {"/tokens", "/notifications/read", "/workspace/switch/<uuid:workspace_id>"}
 
 
 def routes(patterns=None, prefix="/"):

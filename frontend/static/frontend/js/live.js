@@ -54,7 +54,8 @@
 
   document.addEventListener("htmx:beforeSwap", ({ detail }) => {
     // After a sign-out, the reply is the sign-in page, which lacks the element.
-    if (new URL(detail.xhr.responseURL).pathname !== location.pathname) detail.shouldSwap = false;
+    const source = detail.target.dataset.source ?? location.pathname;
+    if (new URL(detail.xhr.responseURL).pathname !== source) detail.shouldSwap = false;
     if (detail.target.dataset.live && isInUse(detail.target)) {
       detail.shouldSwap = false;
       stale.add(detail.target.id);
