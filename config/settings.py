@@ -160,6 +160,8 @@ CELERY_IMPORTS = [
     "accounts.notifications.tasks",
     "agents.memories.tasks",
     "agents.personas.tasks",
+    "brokers.linked.downloads",
+    "market.downloads.tasks",
     "market.screening.tasks",
     "market.uploads.tasks",
 ]
@@ -171,11 +173,13 @@ CELERY_TASK_ROUTES = {
     "agents.think": {"queue": "models"},
     "agents.debate": {"queue": "models"},
     "agents.poll": {"queue": "feeds"},
+    "market.download": {"queue": "feeds"},
     "risk.catch_up": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
     # That worker alone holds the connections to real brokers.
     "risk.tend": {"queue": "orders"},
     "agents.poll_broker": {"queue": "orders"},
+    "brokers.download": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
     "deliver": {"task": "accounts.deliver", "schedule": 5, "options": {"expires": 10}},
@@ -189,6 +193,7 @@ CELERY_BEAT_SCHEDULE = {
     "monitor": {"task": "agents.monitor", "schedule": crontab(), "options": {"expires": 50}},
     "sweep debates": {"task": "agents.sweep_debates", "schedule": 15, "options": {"expires": 30}},
     "forget abandoned grants": {"task": "brokers.forget_abandoned", "schedule": 600},
+    "downloads": {"task": "market.sweep_downloads", "schedule": 15, "options": {"expires": 30}},
     "forget uploads": {"task": "market.forget_uploads", "schedule": 600},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }
