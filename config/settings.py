@@ -183,6 +183,7 @@ CELERY_TASK_ROUTES = {
 }
 CELERY_BEAT_SCHEDULE = {
     "deliver": {"task": "accounts.deliver", "schedule": 5, "options": {"expires": 10}},
+    "read ledgers": {"task": "risk.notify", "schedule": 2, "options": {"expires": 10}},
     "tidy notifications": {"task": "accounts.tidy_notifications", "schedule": 600},
     "sweep screens": {"task": "market.sweep_screens", "schedule": 20, "options": {"expires": 30}},
     "remember decisions": {"task": "agents.remember", "schedule": 3, "options": {"expires": 10}},

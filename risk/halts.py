@@ -46,7 +46,8 @@ def kill(actor: Actor, scope: HaltScope, target: UUID, name: str, *, flatten: bo
             halt.user, halt.by_staff, is_new = actor.user, True, True
             halt.save()
         if is_new or flatten:
-            ledger.append(workspace_id, "halt", scope=scope, target=target, by=by, flatten=flatten)
+            facts = {"scope": scope, "target": target, "name": name, "by": by, "flatten": flatten}
+            ledger.append(workspace_id, "halt", **facts)
             audit.record(actor, "kill", f"Killed {'and flattened ' if flatten else ''}{name}")
         key = {HaltScope.AGENT: "agent_id", HaltScope.ACCOUNT: "account"}.get(scope, "workspace")
         books = Book.objects.within(workspace_id).filter(**{key: target})

@@ -10,6 +10,7 @@ from accounts.access import Actor, Permission
 from accounts.errors import Forbidden
 from accounts.events import announce
 from accounts.locks import trading_lock
+from accounts.notifications import notify
 from risk import ledger
 from risk.core.loosening import loosened
 from risk.models import LimitChange, SecondPersonRule
@@ -65,6 +66,8 @@ def is_held(
             requested_by=actor.user,
         )
         audit.record(actor, "limit_change.request", f"Asked a second person: {summary}")
+        title = f"{actor.user.email} asks to loosen a limit"
+        notify(actor.workspace_id, "approval", title, summary, "/risk")
         announce(actor.workspace_id, "trading")
     return bool(loosenings)
 

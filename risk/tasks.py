@@ -8,10 +8,11 @@ from django.utils import timezone
 from accounts.events import enqueue
 from accounts.locks import trading_lock
 from accounts.tenancy import Crossing, across_workspaces
+from accounts.threads import Threads
 from brokers.books import fresh_account
 from brokers.linked.threads import broker_threads
 from brokers.models import BrokerAccount, Health, Order
-from risk import live
+from risk import live, notifying
 from risk.approvals import expire_approvals
 from risk.core.gate import Verdict
 from risk.dispatch import UNSETTLED, dispatch_paper
@@ -19,6 +20,7 @@ from risk.linked.tending import FRESH, tend
 from risk.models import Decision
 
 _LEFT_WAITING = timedelta(seconds=2)
+_readers = Threads(2, "reading of the ledger")
 
 
 @shared_task(name="risk.dispatch")
@@ -54,3 +56,9 @@ def sweep() -> None:
             enqueue(task, *ids)
     for workspace_id in workspaces:
         expire_approvals(workspace_id)
+
+
+@shared_task(name="risk.notify")
+def notify() -> None:
+    for workspace_id in notifying.workspaces_with_news():
+        _readers.submit(notifying.read_ledger, workspace_id)

@@ -28,6 +28,7 @@ from risk.admission import propose
 from risk.limits import set_envelope
 from risk.linked.booking import book_deal, open_external_book
 from risk.linked.happenings import book_happening
+from risk.notifying import read_ledger
 from risk.second_person import require_second_person
 from tests.cast import BUYER, RISING
 from tests.market.outside import furnish_market
@@ -128,6 +129,7 @@ def furnish(owner):
 def furnish_notifications(owner):
     """Nothing is sent."""
     body = {"service": "webhook", "name": MARK, "address": "https://confidential.invalid"}
+    read_ledger(owner.workspace_id)
     channel = owner.create("/api/channels", body)
     with owner.scope():
         notify(owner.workspace_id, "message", MARK, MARK, "/risk")

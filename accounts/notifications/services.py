@@ -78,9 +78,9 @@ def _telegram(secret: dict[str, str], message: Message, options: dict[str, Any])
 
 
 def _slack(secret: dict[str, str], message: Message, options: dict[str, Any]) -> _Built:
-    [tokens] = destinations.SLACK_ADDRESS.findall(secret["address"])
-    plain = {"include_image": False, "include_footer": False, "use_blocks": False}
-    plugin = NotifySlack(None, *tokens, **plain, **options)
+    [(team, bot, token)] = destinations.SLACK_ADDRESS.findall(secret["address"])
+    plain: dict[str, Any] = dict.fromkeys(["include_image", "include_footer", "use_blocks"], False)
+    plugin = NotifySlack(None, team, bot, token, **plain, **options)
     body = _escaped(_fenced(message))
     return plugin, {"title": "Tradehelm", "body": body, "body_format": NotifyFormat.MARKDOWN}
 

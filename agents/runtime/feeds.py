@@ -16,6 +16,7 @@ from agents.runtime.placement import request_poll
 from brokers.models import BrokerAccount
 from market.feeds.streams import due_streams, poll, set_aside
 from risk.monitor import accounts_with_orders, stakes, watch_over
+from risk.notifying import tell_of_stale_feed
 
 # By then the minute's bars have arrived, and its ticks have had the processor first.
 _MONITOR_DELAY_SECONDS = 15
@@ -84,4 +85,6 @@ def monitor(workspace_id: UUID) -> None:
         if ruined := watch_over(account, symbols[account.id]):
             with trading_lock(workspace_id):
                 end_runs(Run.objects.filter(book__in=ruined), "Its book was liquidated")
+    for account in accounts:
+        tell_of_stale_feed(account, symbols[account.id])
     announce(workspace_id, "clock")

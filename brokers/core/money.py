@@ -19,3 +19,8 @@ def floor_to_step(quantity: Decimal, step: Decimal | None) -> Decimal:
 
 def nearest_tick(price: Decimal | None, tick: Decimal) -> Decimal | None:
     return None if price is None else max(ONE, (price / tick).to_integral_value()) * tick
+
+
+def in_digits(number: Decimal) -> str:
+    """For people: at most eight decimals, and no exponent or trailing zeros."""
+    return f"{number:.8f}".rstrip("0").rstrip(".")

@@ -9,7 +9,7 @@ from risk.models.controls import (
     PlatformHalt,
     SecondPersonRule,
 )
-from risk.models.records import DailyEquity, Decision, LedgerEntry, Notice
+from risk.models.records import DailyEquity, Decision, LedgerBookmark, LedgerEntry, Notice
 
 __all__ = [
     "Consent",
@@ -19,6 +19,7 @@ __all__ = [
     "Guard",
     "Halt",
     "HaltScope",
+    "LedgerBookmark",
     "LedgerEntry",
     "LimitChange",
     "Limits",

@@ -18,6 +18,15 @@ class LedgerEntry(TenantModel):
         constraints = [models.UniqueConstraint("workspace", "number", name="one_ledger_entry")]
 
 
+class LedgerBookmark(TenantModel):
+    """The last entry that has been read for notifications."""
+
+    number = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", name="one_ledger_bookmark")]
+
+
 class Decision(Record):
     """A signal and what became of it. The ledger has each step; this is the latest."""
 

@@ -240,7 +240,7 @@ def test_a_hanging_channel_holds_up_no_other_and_no_lock(owner, receiver, monkey
     eventually(lambda: log_of(owner, well)[0]["status"] == "delivered")
     outbox.serve(owner.workspace_id, UUID(hanging["id"]))
     assert len(receiver.requests) == 2
-    owner.create("/api/workspace/kill")
+    assert owner.post("/api/workspace/kill").status_code == 204
     assert owner.patch(f"/api/channels/{hanging['id']}", {"name": "New"}).status_code == 200
     monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 0.1)
     assert "No answer within" in owner.create(f"/api/channels/{hanging['id']}/test")["message"]

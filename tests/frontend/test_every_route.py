@@ -62,7 +62,7 @@ def test_an_outsider_finds_nothing_and_changes_nothing(database, owner, outsider
         # A broker is no workspace's object.
         if set(PARAMETER.findall(route)) - {"broker"}:
             # Holding an invitation's link is no secret from its holder.
-            refusals = (403, 405) if "secret" in route else (404, 405)
+            refusals = (403, 405) if "/join/" in route else (404, 405)
             assert response.status_code in refusals, (method, route)
     assert contents(database, owner.workspace_id) == before
 
