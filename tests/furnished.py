@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
 from accounts.models import ApiToken
+from accounts.notifications import notify, outbox
 from agents.conversations.models import AgentTask
 from agents.llm.actions import add_model, set_agent_budget
 from agents.llm.budgets import Payer, reserve
@@ -27,6 +28,7 @@ from risk.admission import propose
 from risk.limits import set_envelope
 from risk.linked.booking import book_deal, open_external_book
 from risk.linked.happenings import book_happening
+from risk.notifying import read_ledger
 from risk.second_person import require_second_person
 from tests.cast import BUYER, RISING
 from tests.market.outside import furnish_market
@@ -123,7 +125,22 @@ def furnish(owner):
         "model_key": model.key,
         "persona": persona,
         **furnish_link(owner),
+        **furnish_notifications(owner),
     }
+
+
+def furnish_notifications(owner):
+    """Nothing is sent."""
+    body = {"service": "webhook", "name": MARK, "address": "https://confidential.invalid"}
+    read_ledger(owner.workspace_id)
+    channel = owner.create("/api/channels", body)
+    with owner.scope():
+        notify(owner.workspace_id, "message", MARK, MARK, "/risk")
+    outbox.route()
+    delivery = owner.get(f"/api/channels/{channel['id']}/deliveries")["results"][0]
+    told = delivery["notification"]["id"]
+    owner.post(f"/api/notifications/{told}/read")
+    return {"channel_id": channel["id"], "delivery_id": delivery["id"], "notification_id": told}
 
 
 def furnish_upload(owner):

@@ -24,7 +24,7 @@ FOR_PERSONAS = re.compile(
 CHANGES = ("POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {"/", "/api/schema", "/api/docs"}
 # What any member may do, since it concerns only themselves.
-SELF_SERVICE = {"/tokens", "/workspace/switch/<uuid:workspace_id>"}
+SELF_SERVICE = {"/tokens", "/notifications/read", "/workspace/switch/<uuid:workspace_id>"}
 
 
 def routes(patterns=None, prefix="/"):
@@ -62,7 +62,7 @@ def test_an_outsider_finds_nothing_and_changes_nothing(database, owner, outsider
         # A broker is no workspace's object.
         if set(PARAMETER.findall(route)) - {"broker"}:
             # Holding an invitation's link is no secret from its holder.
-            refusals = (403, 405) if "secret" in route else (404, 405)
+            refusals = (403, 405) if "/join/" in route else (404, 405)
             assert response.status_code in refusals, (method, route)
     assert contents(database, owner.workspace_id) == before
 
