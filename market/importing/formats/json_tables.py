@@ -79,11 +79,9 @@ def _fits_in_memory(text: TextIO) -> bool:
     while chunk := text.read(_CHUNK_CHARACTERS):
         size += len(chunk)
         containers += chunk.count("[") + chunk.count("{")
-        if containers > 2 * limits.MAX_BARS:
-            break
+        if containers > limits.MAX_BARS + limits.MAX_TITLE_LINES:
+            raise too_many_rows()
     text.seek(0)
-    if containers > limits.MAX_BARS + 1:
-        raise too_many_rows()
     return size <= limits.MAX_WHOLE_BYTES and containers <= limits.MAX_WHOLE_CONTAINERS
 
 
