@@ -76,7 +76,7 @@ def _reading_shown(read_as: dict[str, Any]) -> dict[str, Any]:
     headings = [
         (
             heading,
-            [ROLE_LABELS[role] for role in ROLE_LABELS if outline.columns.get(role) == number],
+            [ROLE_LABELS.get(r, r.title()) for r, at in outline.columns.items() if at == number],
         )
         for number, heading in enumerate(outline.header, 1)
     ]

@@ -1,6 +1,5 @@
 """Turns a table's cells into each symbol's bars, still in the file's order."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -16,12 +15,12 @@ from market.importing.dates import DateReader
 from market.importing.delimited import DelimitedTable
 from market.importing.errors import PriceFileError, counted, quoted, too_many_rows
 from market.importing.headings import PRICES
+from market.importing.notes import blank_notes
 from market.importing.numbers import NumberReader
 from market.importing.report import Finding, Outline, Report
 from market.importing.symbols import SymbolReader, check_symbol
+from market.importing.time_cells import TimeJoiner
 from market.importing.zones import find_zone, to_utc
-
-_MIDNIGHT = re.compile(rb"[ T]00:00:00(\.0+)?$")
 
 
 @dataclass
@@ -59,6 +58,7 @@ def read_bars(
     groups: dict[str, NDArray[np.intp] | slice]
     if "symbol" in positions or layout.columns.by_symbol:
         groups = dict(symbols.rows())
+        warnings.extend(symbols.doubts())
     else:
         if symbol == table.source.symbol:
             check_symbol(symbol, 0)
@@ -109,11 +109,12 @@ def _read_blocks(
 ) -> dict[str, NDArray[Any]]:
     positions = table.layout.columns.positions
     roles = [role for role in PRICE_COLUMNS if role in positions]
-    clock_digits = _clock_digits(table, report.warnings)
+    joiner = TimeJoiner(table.layout, report.warnings)
     blocks: dict[str, list[NDArray[Any]]] = {name: [] for name in ("line", *roles)}
     count, dropped = 0, report.findings["dropped"]
     for block in table.blocks():
         cells = block.cells(numbers.decimal_mark)
+        blank_notes(cells)
         values = numbers.read({role: cells[role] for role in roles}, block.lines)
         priced = ~np.logical_and.reduce([np.isnan(values[role]) for role in PRICES])
         if not priced.all():
@@ -121,13 +122,11 @@ def _read_blocks(
         if not priced.any():
             continue
         rows = slice(None) if priced.all() else priced
-        lines, times = block.lines[rows], cells["time"][rows]
+        lines = block.lines[rows]
         count += len(lines)
         if count > limits.MAX_BARS:
             raise too_many_rows()
-        dates.add(
-            _joined(times, cells["clock"][rows], clock_digits) if "clock" in cells else times, lines
-        )
+        dates.add(joiner.joined(cells)[rows], lines)
         if "symbol" in cells:
             symbols.add(cells["symbol"][rows], lines)
         blocks["line"].append(lines)
@@ -157,31 +156,6 @@ def _note_dropped(
         return f"{label}{f' for {quoted(symbol)}' if symbol else ''} on line {lines[row]}"
 
     dropped.add(unpriced & (np.strings.strip(cells["time"]) != b""), describe)
-
-
-def _clock_digits(table: DelimitedTable, warnings: list[str]) -> int:
-    """The width to pad times of day to, since 09:30 becomes 930 where it is stored as a number."""
-    position = table.layout.columns.positions.get("clock")
-    cells = [] if position is None else [row[position] for row in table.layout.sample]
-    if not cells or not all(map(str.isdigit, cells)):
-        return 0
-    longest = max(cells, key=len)
-    if len(longest) <= 2 and longest.strip("0"):
-        return 0
-    width = 6 if len(longest) > 4 else 4
-    if short := next((cell for cell in cells if len(cell) < width and cell.strip("0")), None):
-        pairs = re.findall("..", short.zfill(width))
-        warnings.append(f"Times of day such as {quoted(short)} were read as {':'.join(pairs)}.")
-    return width
-
-
-def _joined(dates: NDArray[np.bytes_], clocks: NDArray[np.bytes_], digits: int) -> NDArray[Any]:
-    if midnight := _MIDNIGHT.search(dates[0]):
-        dates = np.strings.replace(dates, midnight[0], b"")
-    clocks = np.strings.strip(clocks)
-    if digits:
-        clocks = np.where(clocks == b"", clocks, np.strings.zfill(clocks, digits))
-    return np.strings.add(np.strings.add(dates, b" "), clocks)
 
 
 def _named_zone(

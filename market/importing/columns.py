@@ -3,15 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-from market.importing.date_formats import is_written_time
 from market.importing.errors import PriceFileError, quoted
 from market.importing.headings import HEADINGS, PRICES, plain_name, split_side, split_symbol
+from market.importing.time_columns import TimeColumns
+from market.importing.volumes import count_behind_money
 
-_UTC = re.compile(r"(?<![a-z])(utc|gmt)(?![a-z]|\s*[-+]\s*\d)")
-_BRACKETED = re.compile(r"(?<=\w)\s*[(\[](.*)[)\]]")
-_UNIT_OR_PATTERN = re.compile(r"[mun]?s|(milli)?seconds|unix|epoch|.*yy.*|hh.*")
-_CLOCK = re.compile(r"\d{1,2}:\d\d.*|\d{1,6}")
-_INDEXES = ("", "unnamed0", "index", "indexlevel0")
 _TICKER = re.compile(r"(?=.*[A-Z])[A-Z0-9^][A-Z0-9./:=_-]{0,15}")
 
 
@@ -71,29 +67,32 @@ class _Header:
     ) -> None:
         self._headings = headings
         self._names = [plain_name(heading) for heading in headings]
-        if "T" in headings and "t" in headings:
-            # Polygon's ticker, beside its time.
-            self._names[headings.index("T")] = "ticker"
         self._line = line
         self._sample = sample
         self._chosen = chosen
         self._warnings: list[str] = []
+        if "T" in headings and "t" in headings:
+            # Beside the time, it is a ticker at Polygon and the bar's end at Binance.
+            at = headings.index("T")
+            self._names[at] = "closetime" if self._first_cell(at).isdigit() else "ticker"
 
     def columns(self) -> Columns:
         by_symbol = self._prices_by_symbol()
         prices = next(iter(by_symbol.values())) if by_symbol else self._prices() | self._symbol()
-        found = {role: at for role, at in self._times().items() if at not in self._chosen.values()}
+        first_row = [self._first_cell(at) for at in range(len(self._headings))]
+        times = TimeColumns(self._headings, self._names, first_row, self._sample)
+        found = times.find(self._chosen.get("time"), self._warnings)
+        found = {role: at for role, at in found.items() if at not in self._chosen.values()}
         positions = overridden(found | prices, self._chosen)
         if "time" not in positions:
             raise self._missing("Date")
-        if "volume" not in positions and "volume" not in self._chosen:
-            self._warnings.insert(0, "No column is headed Volume, so every bar's volume is 0.")
-        time_headings = [self._headings[positions[r]] for r in ("time", "clock") if r in positions]
+        if "volume" not in self._chosen:
+            self._review_volume(positions)
         return Columns(
             positions,
             self._warnings,
-            times_are_utc=any(_UTC.search(heading.casefold()) for heading in time_headings),
-            zone_heading=self._zone_heading(time_headings),
+            times_are_utc=times.are_utc(positions),
+            zone_heading=times.zone_heading(positions),
             by_symbol={
                 symbol: {role: own.get(role, at) for role, at in positions.items()}
                 for symbol, own in by_symbol.items()
@@ -182,6 +181,19 @@ class _Header:
             self._warnings.append(f"Volume comes from {quoted(self._headings[position])}.")
         return {"volume": position}
 
+    def _review_volume(self, positions: dict[str, int]) -> None:
+        if "volume" not in positions:
+            warning = "No column is headed Volume, so every bar's volume is 0."
+            if similar := [text for text in self._headings if "volume" in text.casefold()]:
+                warning += f" If {quoted(similar[0])} counts single units, choose that column."
+            self._warnings.insert(0, warning)
+        elif (units := count_behind_money(self._sample, positions)) is not None:
+            self._warnings.append(
+                f"Volume comes from {quoted(self._headings[units])}, because "
+                f"{quoted(self._headings[positions['volume']])} is that times the price."
+            )
+            positions["volume"] = units
+
     def _base_asset_volume(self) -> list[int]:
         """Finds "Volume BTC" rather than "Volume USDT" for BTC/USDT."""
         symbol = "".join(self._first_cell(at).casefold() for at in self._symbol().values())
@@ -203,60 +215,6 @@ class _Header:
             if _TICKER.fullmatch(self._first_cell(position))
         ]
         return {"symbol": found[0]} if found else {}
-
-    def _times(self) -> dict[str, int]:
-        names = [
-            "ticker"
-            if name == "ticker"
-            else plain_name(_UTC.sub("", _BRACKETED.sub("", heading).casefold()))
-            for name, heading in zip(self._names, self._headings, strict=True)
-        ]
-        clocks = [
-            position
-            for position in self._matches(HEADINGS["clock"], names)
-            if _CLOCK.fullmatch(self._first_cell(position))
-        ]
-        if (chosen := self._chosen.get("time")) is not None:
-            dates = [chosen]
-        else:
-            dates = [at for at in self._matches(HEADINGS["time"], names) if at not in clocks]
-            dates = dates or self._unnamed_dates() or clocks[:1]
-        if not dates:
-            return {}
-        times = {"time": dates[0]}
-        has_clock = re.search(r":|\d{9}", re.sub("[ T]00:00:00.*", "", self._first_cell(dates[0])))
-        if clocks and clocks[0] != dates[0] and not has_clock:
-            times["clock"] = clocks[0]
-        unused = [at for at in dates + clocks if at not in times.values()]
-        if unused and chosen is None:
-            self._warnings.append(
-                f"Times come from {quoted(self._headings[dates[0]])}, "
-                f"not from {quoted(self._headings[unused[0]])}."
-            )
-        return times
-
-    def _unnamed_dates(self) -> list[int]:
-        for position, name in enumerate(self._names):
-            # The end of a bar is not its time.
-            if is_written_time(self._first_cell(position)) and not re.search("close|end", name):
-                if name not in _INDEXES:
-                    self._warnings.append(f"Times come from {quoted(self._headings[position])}.")
-                return [position]
-        # pandas leaves its index without a heading.
-        return self._matches(_INDEXES)[:1]
-
-    def _zone_heading(self, time_headings: list[str]) -> str | None:
-        for heading in time_headings:
-            remark = _BRACKETED.search(heading.casefold())
-            if remark and not (_UTC.search(remark[1]) or _UNIT_OR_PATTERN.fullmatch(remark[1])):
-                return heading
-            if not remark and re.search(r"[ _](e[sd]?t|ces?t|ist|ny)$", heading.casefold()):
-                return heading
-        for position, name in enumerate(self._names):
-            cell = self._first_cell(position).casefold()
-            if name in ("timezone", "tz", "zone", "utcoffset") and not _UTC.fullmatch(cell):
-                return self._headings[position]
-        return None
 
     def _first_cell(self, position: int) -> str:
         return next((row[position] for row in self._sample if row[position]), "")

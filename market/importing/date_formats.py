@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from market.core.times import MICROSECONDS_PER_DAY, MICROSECONDS_PER_SECOND
+from market.importing.date_shapes import COUNT, DIGIT_STYLES, WRAPPED_COUNT, WRITTEN
 from market.importing.limits import MAX_TIME_BYTES
 from market.importing.months import month_number
 
@@ -29,63 +30,11 @@ _MONTH_STARTS = (
     .astype("datetime64[D]")
     .astype(np.int64)
 )
-# A shape has a character for each byte, so letters beyond ASCII are runs of high characters.
-_WORD = r"[a-z\x80-\xff]"
-_MONTH = rf"(?:de )?(?P<month_name>{_WORD}{{3,24}})\.?(?: de)?"
-_DAY = "(?P<day>00?)(?:st|nd|rd|th|er)?"
-_YEAR = "'?(?P<year>0000|00)"
-_MARK = r"[-/.]\s*"
-_WEEKDAY = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+|{_WORD}+\.?,\s+)?"
-_DATES = (
-    rf"(?P<year>0000){_MARK}(?P<month>00?){_MARK}(?P<day>00?)\.?",
-    rf"(?P<first>00?){_MARK}(?P<second>00?){_MARK}{_YEAR}",
-    rf"{_DAY}[-/. ]*{_MONTH}[-/., ]*{_YEAR}",
-    rf"{_MONTH}[-/. ]+{_DAY}[-/., ]+{_YEAR}",
-    rf"(?P<year>0000){_MARK}{_MONTH}[-/. ]{_DAY}\.?",
-    rf"(?P<year>0000) {_MONTH} {_DAY}",
-)
-_MONTHS_ALONE = (
-    rf"(?P<year>0000)(?:{_MARK}|m)(?P<month>00)",
-    r"(?P<month>00)[-/](?P<year>0000)",
-    rf"{_MONTH}[-/, ]+(?P<year>0000)",
-)
-_BEFORE_CLOCK = r"(?:t|_|,?\s+(?:at\s+|-\s+)?)"
-_CLOCKS = (
-    rf"{_BEFORE_CLOCK}(?P<hour>00?)[:.h](?P<minute>00)"
-    r"(?:[:.](?P<seconds>00)(?:[.,:](?P<fraction>0{1,9}))?)?\s*(?:(?P<half>[ap])\.?m\.?)?",
-    rf"{_BEFORE_CLOCK}(?P<hour>00?)[- ]?(?P<half>[ap])m",
-    rf"{_BEFORE_CLOCK}(?P<hour>00)(?P<minute>00)(?P<seconds>00)?",
-)
-_ZONE = (
-    r"\s*(?:(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>00?)(?::?(?P<zone_minute>00))?)?"
-    r"(?(sign)(?: ?(?:\(.*\)|\[.*\]|utc))?)|(?P<zone_name>[a-z]{1,3}t|msk|[a-z]+/[a-z_/]+))"
-)
-_ISO_DIGITS = r"(?P<year>0000)(?P<month>00)(?P<day>00)"
-
-
-def _forms(*dates: str) -> tuple[re.Pattern[str], ...]:
-    clocks = [*(clock + _ZONE for clock in _CLOCKS), ""]
-    return tuple(
-        re.compile(rf"[\s']*{_WEEKDAY}{date}{clock}\s*", re.ASCII)
-        for date in dates
-        for clock in clocks
-    )
-
-
-_WRITTEN = (*_forms(*_DATES), *(re.compile(rf"\s*{form}\s*") for form in _MONTHS_ALONE))
-# Ways to write a date in digits alone, likeliest first. A file keeps to one of them.
-_DIGIT_STYLES = (
-    (
-        *_forms(_ISO_DIGITS),
-        re.compile(rf"\s*{_ISO_DIGITS}(?:(?P<hour>00)(?P<minute>00)?(?P<seconds>00)?|\.0)\s*"),
-    ),
-    _forms("(?P<first>00?)(?P<second>00)(?P<year>0000)"),
-    _forms("(?P<first>00)(?P<second>00)(?P<year>00)"),
-)
-_COUNT = re.compile(r"\s*(?P<sign>-?)(?P<count>0{1,19})(?:[.,](?P<fraction>0{1,17}))?\s*")
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 # Replaced byte for byte, so that positions in the shape stay those in the cell.
 _REPLACEMENTS = {"\xa0": "", "\u202f": "", "日": "", "일": ""} | dict.fromkeys("年月년월", "-")
+_REPLACEMENTS |= dict.fromkeys(("上午", "午前", "오전"), "am")
+_REPLACEMENTS |= dict.fromkeys(("下午", "午後", "오후"), "pm")
 
 DigitStyle = tuple[re.Pattern[str], ...]
 
@@ -111,12 +60,12 @@ def find_digit_style(sample: list[str]) -> DigitStyle:
     """How the file writes dates in digits alone. It is empty if such numbers are epochs."""
     digits = [cell for cell in sample if re.match(r"\d{6}", cell)]
     if not digits:
-        return _DIGIT_STYLES[0]
+        return DIGIT_STYLES[0]
     # A run of epoch seconds can spell dates by chance, but it cannot lie in the future.
     now = datetime.now(UTC).timestamp()
     if all(re.fullmatch(r"\d{10}", cell) and int(cell) <= now for cell in digits):
         return ()
-    for style in _DIGIT_STYLES:
+    for style in DIGIT_STYLES:
         dates = sum(
             int((~times.impossible).sum())
             for _, times in parse_times(_encoded(digits), style)
@@ -133,7 +82,7 @@ def is_written_time(cell: str) -> bool:
     is_number = re.fullmatch(r"\d*\.?\d*", cell) and not re.fullmatch(r"(19|20)\d{6}", cell)
     if is_number or not re.search(r"\d\d", cell):
         return False
-    _, times = next(parse_times(_encoded([cell]), _DIGIT_STYLES[0]))
+    _, times = next(parse_times(_encoded([cell]), DIGIT_STYLES[0]))
     return times is not None and times.fractions is None and not times.impossible[0]
 
 
@@ -176,10 +125,10 @@ def _parse_shape(encoded: bytes, characters: NDArray[np.uint8], style: DigitStyl
     for old, new in _REPLACEMENTS.items():
         encoded = encoded.replace(old.encode(), new.encode().ljust(len(old.encode())))
     shape = encoded.lower().decode("latin-1")
-    for pattern in (*_WRITTEN, *style):
+    for pattern in (*WRITTEN, *style):
         if match := pattern.fullmatch(shape):
             return _Fields(match, characters).written()
-    match = _COUNT.fullmatch(shape)
+    match = COUNT.fullmatch(shape) or WRAPPED_COUNT.fullmatch(shape)
     return _Fields(match, characters).counted() if match else None
 
 

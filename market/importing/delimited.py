@@ -17,6 +17,7 @@ from market.importing.corrections import Corrections
 from market.importing.errors import PriceFileError, counted, quoted
 from market.importing.formats.source import Source
 from market.importing.layout import find_layout, tidy_cells
+from market.importing.notes import EVENT
 from market.importing.numbers import NULLS
 from market.importing.report import Outline
 
@@ -26,7 +27,8 @@ _SAMPLE_LINES = 200
 _NO_DECIMAL_MARK = "\x01"
 # Making a Python string of every time would double the cost of reading.
 _TIME_TYPE = f"S{limits.MAX_TIME_BYTES}"
-_TEXT_TYPES = {"time": _TIME_TYPE, "clock": _TIME_TYPE, "symbol": "object"}
+_TEXT_TYPES = dict.fromkeys(("time", "clock", "year", "month", "minute"), _TIME_TYPE)
+_TEXT_TYPES["symbol"] = "object"
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,10 @@ class DelimitedTable:
         rows, lines = [], []
         for line, row in self._rows(text):
             if any(row) and row != self.layout.header:
-                if not any(row[1:]):
+                if not any(row[1:]) or (len(row) == 2 and EVENT.search(row[1])):
                     # A note. As a time without prices, it is left out with a warning.
-                    row = [row[0] if at == positions["time"] else "" for at in range(width)]
+                    note = " ".join(row).strip()
+                    row = [note if at == positions["time"] else "" for at in range(width)]
                 elif len(row) != width:
                     self._check_width(row, line)
                 for symbol, own in by_symbol.items() or [("", positions)]:

@@ -40,7 +40,7 @@ def in_rows(message: str) -> str:
     """The message for a file that has rows rather than lines."""
     words = {"Line": "Row", "line": "row"}
     message = _QUOTE_OR_LINE.sub(lambda match: words.get(match[0], match[0]), message)
-    return message.replace("Row 0: ", "In the header, ")
+    return message.replace("Row 0: the header", "The header").replace("Row 0: ", "In the header, ")
 
 
 def empty_file() -> PriceFileError:

@@ -8,6 +8,8 @@ from functools import lru_cache
 PRICES = ("open", "high", "low", "close")
 
 _CURRENCY = re.compile(r"(?<![a-z])(usdt?|eur|gbp|jpy|chf|cad|aud|inr|brl|rs|元|円)\W*$")
+# A web page's table puts a tooltip after the heading, and crypto sites put "24h" before it.
+_EXPLAINED = re.compile(r"^((?:adj )?(?:open|high|low|close|volume))(?: \S+){4,}|^24h ")
 _ADJUSTED = re.compile("adj(usted)?")
 _SIDE = re.compile("^(mid|bid|ask)(.+)|(.+?)(mid|bid|ask)$")
 _PRICE_WORD = "(?P<word>open|high|low|close|volume|adj[ ._]?close|adjusted)"
@@ -22,6 +24,7 @@ _NO_SYMBOLS = re.compile(r"(?i)adj(usted)?|bid|ask|mid|price|time|last|tick|real
 def plain_name(heading: str) -> str:
     """Without case, accents, spacing, punctuation or a leading number."""
     name = unicodedata.normalize("NFKD", heading.casefold()).replace("\u0131", "i")
+    name = _EXPLAINED.sub(r"\1", name)
     # "Close (USD)" is still the close, but "Volume (USD)" counts money rather than units.
     if "vol" not in name:
         name = _CURRENCY.sub("", name)
@@ -30,39 +33,45 @@ def plain_name(heading: str) -> str:
 
 # Best first. A true close comes before the words for the last price.
 _SPELLINGS = {
-    "open": """open openprice priceopen opening openingprice pxopen o
+    "open": """open openprice priceopen opening openingprice pxopen o opnpric openprc prcod preabe
         abertura apertura ouverture ouv premier eröffnung eröffn eroeffnung eröffnungskurs erster
         öppen öppna öppning öppningskurs åpning åbning avaus otwarcie otevření nyitó deschidere
         açılış pembukaan buka mở mởcửa открытие откр відкриття άνοιγμα
         开盘 开盘价 開盤 開盤價 開市 始値 시가 오픈 ราคาเปิด खुला פתיחה افتتاح""",
     "high": """high highprice pricehigh highest highestprice pxhigh max maximum h
+        hghpric askhi prchd premax
         máxima máximo massimo plushaut haut hoch höchst höchstkurs tageshoch hoog hoogste
         högst högsta høy høj ylin najwyższy maks maxim yüksek tertinggi tinggi cao caonhất
         максимум макс υψηλό 高 最高 最高价 最高價 高値 고가 ราคาสูงสุด สูงสุด उच्च גבוה أعلى""",
-    "low": """low lowprice pricelow lowest lowestprice pxlow min minimum l
+    "low": """low lowprice pricelow lowest lowestprice pxlow min minimum l lwpric bidlo prcld premin
         mínima mínimo plusbas bas tief tiefst tiefstkurs tagestief laag laagste
         lägst lägsta lav alin najniższy minim düşük terendah rendah thấp thấpnhất
         минимум мин мін χαμηλό 低 最低 最低价 最低價 安値 저가 ราคาต่ำสุด ต่ำสุด निम्न נמוך أدنى""",
-    "close": """close closeprice priceclose closing closingprice closelast c
-        fechamento fecho cierre chiusura clôture fermeture schluss schlusskurs slot slotkoers
+    "close": """close closeprice priceclose closing closingprice closelast c clspric prccd preult
+        fechamento fecho cierre chiusura clôture clot fermeture schluss schlusskurs slot slotkoers
         stängning stängningskurs slutkurs päätös zamknięcie záró închidere kapanış penutupan tutup
         đóngcửa закрытие закр закриття κλείσιμο 收盘 收盘价 收盤 收盤價 收市 終値 종가 ราคาปิด إغلاق
         last lastprice pxlast latest último última dernier zuletzt letzter laatste senaste siste
-        viimeisin ostatnio şimdi son terakhir lầncuối τελευταία 현재가 ล่าสุด
+        viimeisin viim ostatnio şimdi son terakhir lầncuối τελευταία 현재가 ล่าสุด
+        settle settlement settlementprice tradeprice prc
         price preço precio prezzo cours kurs koers prijs fiyat harga цена ціна τιμή שער اخرسعر""",
-    "volume": """volume vol v totalvolume volumetraded tradedvolume sharestraded basevolume
-        baseassetvolume volumefrom pxvolume totaltradedquantity tottrdqty noofshares
-        volumen volumi volym volum wolumen objem hacim hac stück stücke kl khốilượng объём обсяг
-        όγκος 成交量 交易量 出来高 거래량 ปริมาณ נפח الحجم realvolume tickvolume tickvol""",
-    "time": """opentime timeopen starttime datetime unix unixtime unixtimestamp epoch
-        windowstart timeperiodstart tsevent beginsat date tradedate tradingdate dtyyyymmdd
+    # Beside a count of shares, "Volume" is often money.
+    "volume": """quantidade quatot stück stücke stuecke numberofshares noofshares sharestraded
+        totaltradedquantity tottrdqty ttltrdqnty 成交股數
+        volume vol v totalvolume volumetraded tradedvolume lasttradedvolume basevolume
+        baseassetvolume volumefrom pxvolume ttltradgvol cshtrd candleacctradevolume quantity qty
+        volumen volumi volym volum wolumen wol objem hacim hac kl khốilượng объём обсяг όγκος
+        成交量 成交量股 交易量 出来高 거래량 ปริมาณ נפח الحجم realvolume tickvolume tickvol""",
+    "time": """timeperiodstart opentime timeopen starttime datetime candledatetime
+        unix unixtime unixtimestamp epoch windowstart tsevent beginsat
+        date tradedate tradingdate dtyyyymmdd traddt datpre
         datahora fechahora data fecha datum dato päivämäärä pvm tarih tanggal tarikh ngày дата
         ημερομηνία 日期 交易日期 日付 日付け 日時 날짜 일자 วันที่ วันเดือนปี तारीख תאריך التاريخ تاريخ
         timestamp time localtime zeit hora heure czas время 时间 時間 ts t day""",
     "clock": """time timestamp localtime starttime opentime hour uhrzeit zeit hora ora heure tijd
-        tid czas godzina saat время 时间 時間 時刻 시간""",
+        tid czas godzina saat время 时间 時間 時刻 시간 minute""",
     "symbol": """symbol ticker tickersymbol stock pair instrument sym code tscode símbolo symbole
-        ativo тикер 代码 股票代码 銘柄コード 종목코드""",
+        tckrsymb codneg tic secid ativo тикер 代码 股票代码 銘柄コード 종목코드""",
 }
 HEADINGS = {
     role: tuple(dict.fromkeys(map(plain_name, spellings.split())))

@@ -10,9 +10,11 @@ from market.importing.columns import Columns, overridden
 from market.importing.date_formats import is_time, is_written_time, sort_keys
 from market.importing.errors import PriceFileError
 from market.importing.headings import PRICES
-from market.importing.numbers import NULLS, marks_that_fit, parse_number
+from market.importing.numbers import NULLS, sample_values
+from market.importing.volumes import count_behind_money
 
 _CLOCK = re.compile(r"\d{1,2}:\d\d.*")
+_SHORT_DATE = re.compile(r"[2-4]\d{4}([.,]\d+)?|\d{6}")
 _SYMBOL = re.compile(r"(?!(?i:mon|tue|wed|thu|fri|sat|sun)([a-z]*day)?$).*[A-Za-z].*")
 # The share of sampled rows that must bear a guess out. The checks then judge every row.
 _MOST = 0.8
@@ -33,6 +35,8 @@ def infer_columns(sample: list[list[str]], line: int, chosen: dict[str, int | No
         whens = [" ".join(row[at] for at in found.values()) for row in sample]
         found |= _prices(numbers, sort_keys(whens), line)
         found |= _volume(numbers, found)
+        if "volume" in found:
+            found["volume"] = count_behind_money(sample, found) or found["volume"]
         for position, column in enumerate(cells[: min(found[role] for role in PRICES)]):
             is_free = position not in numbers and position not in found.values()
             if is_free and all(map(_SYMBOL.fullmatch, column)) and not is_time(column[0]):
@@ -58,16 +62,20 @@ def _time_column(cells: list[list[str]], line: int) -> int:
         for position, column in enumerate(cells):
             if np.mean([test(cell) for cell in column[:10] + column[-10:]]) >= 0.5:
                 return position
+    # A spreadsheet's days and YYMMDD look like prices, but for their place and their order.
+    for position, column in enumerate(cells[:3]):
+        is_ordered = len(set(column)) > 2 and sorted(column) in (column, column[::-1])
+        if is_ordered and all(map(_SHORT_DATE.fullmatch, column)):
+            return position
     raise _unsettled(line, "no column holds dates")
 
 
 def _numbers(cells: list[list[str]], time: int) -> dict[int, NDArray[np.float64]]:
     """The columns of numbers, by position. What is no number gives NaN."""
     others = {at: column for at, column in enumerate(cells) if at != time}
-    has_comma = any(marks_that_fit(cell) == [","] for each in others.values() for cell in each)
     numbers = {}
-    for position, column in others.items():
-        values = np.array([parse_number(cell, "," if has_comma else ".") for cell in column], float)
+    parsed = sample_values([*others.values()])
+    for (position, column), values in zip(others.items(), parsed, strict=True):
         filled = sum(cell not in NULLS for cell in column)
         if filled and np.isfinite(values).sum() >= filled / 2:
             numbers[position] = values
@@ -126,6 +134,12 @@ def _prices(
         best = usual
     elif not is_clear or any(leap(other) == leap(best) for other in others):
         raise _unsettled(line, "the values do not show which is the open and which the close")
+    # Some exchanges put the average price before the close.
+    later = (*best[:3], best[3] + 1)
+    if best == usual and later[3] in numbers and len(rows) >= 10:
+        is_filled = np.isfinite(numbers[later[3]]).sum() >= np.isfinite(numbers[best[3]]).sum()
+        if is_filled and leap(later) < 0.7 * leap(best):
+            best = later
     return dict(zip(PRICES, best, strict=True))
 
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from market.importing import limits
 from market.importing.columns import Columns, chosen_positions, find_columns
@@ -13,9 +13,11 @@ from market.importing.headings import HEADINGS, count_price_headings, plain_name
 from market.importing.headless import infer_columns
 from market.importing.numbers import NULLS, marks_that_fit
 from market.importing.report import Outline
+from market.importing.time_columns import UTC
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 _NUMBER = re.compile(r"\d[\d.,]*")
+_ZONE_TITLE = re.compile(r"time[ _]?zone|times? (are )?in ", re.IGNORECASE)
 _SHOWN_ROWS, _SHOWN_COLUMNS = 5, 200
 
 
@@ -60,7 +62,8 @@ def find_layout(
 
 
 def tidy_cells(row: list[str]) -> list[str]:
-    return [" ".join(cell.split()) for cell in row]
+    # Exports write ="0123" to keep a spreadsheet from changing the text.
+    return [" ".join((c[1:].strip('"') if c[:2] == '="' else c).split()) for c in row]
 
 
 class _Finder:
@@ -74,6 +77,7 @@ class _Finder:
 
     def under_header(self, start: int, separator: str) -> Layout:
         (header_lines, header), *rows = _rows(self._lines[start:], separator)
+        header = _with_missing_headings(header, [row for _, row in rows], separator)
         headings = list(header)
         # yfinance has three rows: "Price,Close,...", "Ticker,SPY,..." and "Date,,...".
         # Grouped by ticker, the first two change places.
@@ -89,6 +93,7 @@ class _Finder:
         sample = self._sample([row for _, row in rows if row != header], headings, separator)
         chosen = chosen_positions(self._choices, headings)
         columns = find_columns(headings, start + self._first_line, sample, chosen)
+        columns = self._heeding_titles(columns, start, sample)
         return Layout(separator, header, start + header_lines, columns, sample)
 
     def by_values(self) -> Layout:
@@ -113,7 +118,17 @@ class _Finder:
         sample = self._sample([row for row in rows if _is_data(row)], header, separator)
         chosen = chosen_positions(self._choices, header)
         columns = infer_columns(sample, start + self._first_line, chosen)
+        columns = self._heeding_titles(columns, start, sample)
         return Layout(separator, header, start, columns, sample)
+
+    def _heeding_titles(self, columns: Columns, start: int, sample: list[list[str]]) -> Columns:
+        """A title that names a time zone matters where bars have a time of day."""
+        times = (row[columns.positions["time"]] for row in sample)
+        if "clock" in columns.positions or any(":" in cell for cell in times):
+            for title in self._lines[:start]:
+                if _ZONE_TITLE.search(title) and not UTC.search(title.casefold()):
+                    return replace(columns, zone_heading=title)
+        return columns
 
     def _count_values(self, separator: str) -> int:
         rows = (row for _, row in _rows(self._lines[-20:], separator) if _is_data(row))
@@ -147,6 +162,21 @@ def _header_candidates(lines: list[str]) -> Iterator[tuple[tuple[bool, int], int
             # Spaces split any sentence, so they need all four prices and come last.
             if count >= (4 if separator == " " else 1):
                 yield (separator == " ", -count), start, separator
+
+
+def _with_missing_headings(header: list[str], rows: list[list[str]], separator: str) -> list[str]:
+    """R gives its row names no heading, and spaces split a time of day from its date."""
+    row = next(filter(_is_data, rows), [])
+    if len(row) <= len(header) or not row[-1]:
+        return header
+    is_numbered = row[0] in ("0", "1") and is_written_time(row[1])
+    if is_numbered or (is_written_time(row[0]) and count_price_headings(header[:1])):
+        header = ["", *header]
+    if separator == " " and len(row) == len(header) + 1:
+        for at in range(1, len(row)):
+            if is_written_time(row[at - 1]) and ":" in row[at]:
+                return [*header[:at], "Time", *header[at:]]
+    return header
 
 
 def _names_symbols(row: list[str], header: list[str]) -> bool:

@@ -69,6 +69,15 @@ def parse_number(text: str, decimal_mark: str) -> float | None:
     return float(f"{sign}{whole}.{fraction}{exponent}{_EXPONENTS.get(suffix.lower(), '')}")
 
 
+def sample_values(columns: list[list[str]]) -> list[NDArray[np.float64]]:
+    """Good enough to tell columns apart. What is no number gives NaN."""
+    has_comma = any(
+        "," in cell and marks_that_fit(cell) == [","] for column in columns for cell in column
+    )
+    mark = "," if has_comma else "."
+    return [np.array([parse_number(cell, mark) for cell in column], float) for column in columns]
+
+
 class NumberReader:
     """The first number that reads only one way settles the mark for all the others."""
 

@@ -1,5 +1,6 @@
 """Sorts a table's rows by the symbol that they name."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,6 +35,14 @@ class SymbolReader:
         groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
         yield from zip(self._codes, groups, strict=True)
 
+    def doubts(self) -> list[str]:
+        """Warns of the first two symbols that may be one, written in two ways."""
+        seen: dict[str, str] = {}
+        for symbol in self._codes:
+            if (other := seen.setdefault(_letters_of(symbol), symbol)) != symbol:
+                return [f"{quoted(other)} and {quoted(symbol)} were read as different symbols."]
+        return []
+
     def _code(self, symbol: str, line: int) -> int:
         check_symbol(symbol, line)
         code = self._codes.setdefault(symbol, len(self._codes))
@@ -43,6 +52,10 @@ class SymbolReader:
                 f"{limits.MAX_SYMBOLS:,} symbols. Split it."
             )
         return code
+
+
+def _letters_of(symbol: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", symbol.casefold())))
 
 
 def check_symbol(symbol: str, line: int) -> None:

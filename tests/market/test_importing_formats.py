@@ -157,7 +157,7 @@ def test_large_json_is_streamed_if_it_is_a_plain_list(monkeypatch):
     monkeypatch.setattr(limits, "MAX_WHOLE_BYTES", 10)
     assert bars(read(json.dumps(RECORDS, indent=1))) == BARS
     assert "cut short" in refusal(json.dumps(RECORDS)[:-1])
-    assert "must be a plain list" in refusal(json.dumps(DOCUMENTS["Polygon"]))
+    assert "must be a plain list" in refusal(json.dumps({"results": RECORDS * 10_000}))
 
 
 def test_what_unpacks_beyond_the_limit_is_refused(monkeypatch):

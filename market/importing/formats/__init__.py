@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from market.importing.corrections import Corrections
 from market.importing.errors import PriceFileError
-from market.importing.formats import archives, text
+from market.importing.formats import archives, cotahist, text
 from market.importing.formats.source import Source
 from market.importing.report import Outline
 
@@ -45,6 +45,9 @@ def open_source(
 
         outline.format = "parquet"
         return open_parquet(file, stack)
+    if start.startswith(cotahist.START):
+        outline.format = "COTAHIST"
+        return cotahist.open_cotahist(file, warnings, stack)
     _refuse_other_formats(start)
     content = text.open_text(file, outline, stack)
     if text.is_json(content):
@@ -54,7 +57,7 @@ def open_source(
         return open_json(content, corrections, warnings, stack)
     outline.format = "text"
     text.check_line_count(file)
-    return Source(content)
+    return Source(text.unwrapped(content, stack))
 
 
 def _refuse_other_formats(start: bytes) -> None:

@@ -39,7 +39,9 @@ def open_json(
         raise PriceFileError("The JSON is nested too deeply to be a table of prices.") from None
     source.first_line = 0 if has_header else 1
     source.points_are_decimal = True
-    source.symbol = next((facts[key] for key in HEADINGS["symbol"] if key in facts), None)
+    # A "code" outside the table is the answer's status.
+    symbols = (facts[key] for key in HEADINGS["symbol"] if key in facts and key != "code")
+    source.symbol = next(symbols, None)
     source.timezone = next((facts[key] for key in _ZONE_KEYS if key in facts), None)
     return source
 

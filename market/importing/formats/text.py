@@ -10,6 +10,7 @@ import charset_normalizer
 from market.importing import limits
 from market.importing.errors import PriceFileError, too_many_rows
 from market.importing.formats.archives import CHUNK_BYTES, start_of
+from market.importing.formats.source import as_text, scratch_file
 from market.importing.headings import count_price_headings
 from market.importing.report import Outline
 
@@ -19,7 +20,8 @@ _CODE_PAGES = (
     *("gb18030", "cp932", "cp949", "cp950", "mac_roman"),
 )
 _NON_ASCII = bytes(range(128, 256))
-_JSON_START = re.compile(r'[\s\ufeff]*(\{\s*["}]|\[\s*[\[{\]])')
+_JSON_START = re.compile(r'[\s\ufeff]*(\{\s*["}]|\[\s*[\[{\]]|\[["\d].*\]\s*\n\[)')
+_WRAPPED_LINE = re.compile(r'\ufeff?"((?:[^"]|"")*+)"[,;]*\s*')
 
 
 def open_text(file: BinaryIO, outline: Outline, stack: ExitStack) -> TextIO:
@@ -42,6 +44,22 @@ def is_json(text: TextIO) -> bool:
     start = text.read(1000)
     text.seek(0)
     return bool(_JSON_START.match(start))
+
+
+def unwrapped(text: TextIO, stack: ExitStack) -> TextIO:
+    """A spreadsheet that expects another separator saves each whole line as one quoted cell."""
+    sample = text.read(limits.MAX_LINE_LENGTH // 10).splitlines()
+    text.seek(0)
+    rows = [line for line in sample[1:-1] if line.strip()] or sample
+    wrapped = [line for line in rows if _WRAPPED_LINE.fullmatch(line)]
+    if len(wrapped) <= 0.9 * len(rows):
+        return text
+    file = scratch_file(stack)
+    while line := text.readline(limits.MAX_LINE_LENGTH):
+        if match := _WRAPPED_LINE.fullmatch(line):
+            line = match[1].replace('""', '"') + "\n"
+        file.write(line.encode())
+    return as_text(file)
 
 
 def check_line_count(file: BinaryIO) -> None:
