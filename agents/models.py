@@ -48,6 +48,12 @@ class Agent(Record):
     )
     envelope = models.JSONField(default=dict)
     goals = models.JSONField(default=list)
+    # The names of the tools that its model may call. Null allows those that are on by default.
+    tools = models.JSONField(null=True)
+    # Only the fields of a `Budget` that were chosen.
+    tool_budget = models.JSONField(default=dict)
+    # What it was forked from, parent first. It is no foreign key, so it outlives them.
+    lineage = models.JSONField(default=list)
     updated_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
@@ -60,6 +66,10 @@ class Agent(Record):
     @cached_property
     def current_version(self) -> "AgentVersion":
         return self.versions.get(number=self.version)
+
+    @cached_property
+    def running_version(self) -> int | None:
+        return self.runs.filter(ended_at=None).values_list("version__number", flat=True).first()
 
 
 class AgentVersion(Record):
@@ -132,5 +142,6 @@ class Call(TenantModel):
 
 
 # Django finds an app's tables through this module.
+import agents.conversations.models  # noqa: E402
 import agents.llm.models  # noqa: E402
 import agents.personas.models  # noqa: E402, F401

@@ -6,13 +6,14 @@ from rest_framework import serializers
 
 from accounts.api.serializers import Body, Reply
 from agents.library.serializers import PinnedField
-from agents.personas.persona import MAX_SYMBOLS
 from agents.serializers import SettingsFields
 from backtests.engine.report import TRADE_FIELDS
 from backtests.models import Backtest, BacktestStatus, BacktestTrade
 from backtests.personas.serializers import PersonaRunSerializer, UsageSerializer
 from backtests.personas.usage import usage_of
 from backtests.results import stored_breakdown
+from brokers.serializers import SymbolResultSerializer
+from market.portfolios import MAX_DATASETS
 
 
 class NewBacktestSerializer(SettingsFields, Body):
@@ -21,8 +22,8 @@ class NewBacktestSerializer(SettingsFields, Body):
     datasets = serializers.ListField(
         child=serializers.UUIDField(),
         required=False,
-        max_length=MAX_SYMBOLS,
-        help_text="For a persona: one for each symbol, in place of `dataset` or after it.",
+        max_length=MAX_DATASETS,
+        help_text="One for each symbol, in place of `dataset` or after it.",
     )
     decide_every = serializers.IntegerField(
         required=False, allow_null=True, help_text="In bars. The persona's cadence by default."
@@ -75,6 +76,7 @@ class BacktestSerializer(BacktestSummarySerializer):
     output = serializers.CharField(source="detail.output", allow_null=True)
     snapshots = serializers.SerializerMethodField()
     usage = serializers.SerializerMethodField()
+    by_symbol = SymbolResultSerializer(many=True)
     pinned = PinnedField()
     monthly_returns = serializers.ListField(child=serializers.DictField(), allow_null=True)
     trade_distribution = serializers.ListField(child=serializers.DictField(), allow_null=True)
@@ -86,6 +88,7 @@ class BacktestSerializer(BacktestSummarySerializer):
             "output",
             "snapshots",
             "usage",
+            "by_symbol",
             "pinned",
             "monthly_returns",
             "trade_distribution",

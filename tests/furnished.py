@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
 from accounts.models import ApiToken
+from agents.conversations.models import AgentTask
 from agents.llm.actions import add_model, set_agent_budget
 from agents.llm.budgets import Payer, reserve
 from agents.llm.models import RecordedReply
@@ -20,6 +21,7 @@ from brokers.linked.linking import choose_accounts
 from brokers.linked.vault import seal
 from brokers.models import Health, Link, LinkAttempt
 from brokers.venues.messages import Deal, Happening, Offer
+from market.downloads.actions import start_download
 from market.uploads.actions import start_upload
 from risk.admission import propose
 from risk.limits import set_envelope
@@ -71,11 +73,14 @@ def furnish(owner):
     tested = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
     dataset = owner.upload(name=MARK, symbol=MARK).json()
     backtest = owner.backtest(tested, dataset)
+    owner.create(f"/api/backtests/{backtest['id']}/fork")
     signals = (
         {"action": "buy", "reason": MARK},
         {"action": "sell", "fraction": 0.5, "exit_reason": MARK},
     )
     account = open_account(owner, name=MARK)
+    replay = {"datasets": [account["replay"]["dataset"], dataset["id"]]}
+    owner.create("/api/broker-accounts", {"broker": "paper", "name": MARK, "replay": replay})
     trader = Trader(owner, *signals, account=account, name=MARK, description=MARK).start(3)
     owner.patch(trader.path, {"autonomy": "approval"})
     pending = propose(trader.book, "X", Intent("sell", reason=MARK))
@@ -101,6 +106,7 @@ def furnish(owner):
         "agent_id": trader.id,
         "change_id": owner.get("/api/limit-changes")["results"][0]["id"],
         "seq": pending.seq,
+        "number": 1,
         "account_id": account["id"],
         "book_id": trader.book.id,
         "position_id": position_id,
@@ -108,9 +114,9 @@ def furnish(owner):
         **furnish_market(owner, MARK),
         "dataset_id": dataset["id"],
         "upload_id": furnish_upload(owner),
+        "download_id": furnish_download(owner),
         "backtest_id": backtest["id"],
         "indicator_id": indicator["id"],
-        "number": 1,
         "model_key": model.key,
         "persona": persona,
         **furnish_link(owner),
@@ -124,6 +130,14 @@ def furnish_upload(owner):
     )
     file.name = MARK
     return owner.do(start_upload, file, name=MARK).id
+
+
+def furnish_download(owner):
+    asked = {"source": "binance", "symbol": "BTC/USDT", "start": timezone.now().date()}
+    download = owner.do(start_download, **asked, name=MARK)
+    with owner.scope():
+        download.pages.create(workspace_id=owner.workspace_id, data=MARK.encode())
+    return download.id
 
 
 def furnish_link(owner):
@@ -163,6 +177,10 @@ def furnish_persona(owner):
         debate = persona.debate(question=MARK)
         first, second = (owner.upload(name=MARK, symbol=name).json() for name in (MARK, "X"))
         tested = owner.backtest(persona.agent, first, datasets=[second["id"]], decide_every=9)
+    with owner.scope():
+        AgentTask.objects.create(
+            workspace_id=owner.workspace_id, agent_id=persona.id, kind="task", text=MARK
+        )
     insight = persona.list("decisions", "evidence")[0][-1]["insight"]
     ids = {"agent_id": persona.id, "insight_id": insight, "debate_id": debate["id"]}
     return ids | {"backtest_id": tested["id"]}

@@ -169,6 +169,7 @@ def _begin_run(
         "fee": account.fee,
         "slippage_bps": account.slippage_bps,
         "max_positions": len(symbols),
+        **account.costs,
     }
     terms = checked_terms(defaults | agent.settings)
     capital = terms.capital if "capital" in agent.settings else None
@@ -188,7 +189,7 @@ def _begin_run(
             "symbol": symbols[0],
             "symbols": symbols,
             "initial_capital": float(book.capital),
-            "fee_rate": float(terms.fee),
+            **terms.told(),
             "params": params_to_run(agent.current_version.code, agent.params),
         },
         thinks=agent.is_persona,
