@@ -53,7 +53,7 @@ class Times:
 
     @property
     def impossible(self) -> NDArray[np.bool_]:
-        return np.array([values == INVALID for values in self.by_order.values()]).all(axis=0)  # type: ignore[no-any-return]
+        return np.asarray(np.all([values == INVALID for values in self.by_order.values()], axis=0))
 
 
 def find_digit_style(sample: list[str]) -> DigitStyle:

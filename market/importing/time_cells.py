@@ -43,7 +43,7 @@ class TimeJoiner:
             dates = np.strings.replace(dates, midnight[0], b"")
         clocks = np.strings.strip(cells["clock"])
         if self._are_hours:
-            minutes = cells.get("minute", np.array(b"0"))
+            minutes: Cells = cells.get("minute", np.array(b"0"))
             clocks = _join(clocks, b":", np.strings.zfill(np.strings.strip(minutes), 2))
         elif self._need_rewriting:
             distinct, codes = np.unique(clocks, return_inverse=True)

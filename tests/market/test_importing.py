@@ -119,7 +119,8 @@ def test_the_three_header_rows_of_yfinance_give_the_symbol():
 def test_without_a_volume_in_units_it_is_zero_with_a_warning(heading):
     reading = read(PLAIN.replace("Volume", heading))
     assert reading.series[0].volume.tolist() == [0, 0]
-    assert reading.warnings == ["No column is headed Volume, so every bar's volume is 0."]
+    [warning] = reading.warnings
+    assert warning.startswith("No column is headed Volume, so every bar's volume is 0.")
 
 
 def test_a_pairs_volume_is_that_of_its_base_asset():

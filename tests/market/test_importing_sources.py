@@ -222,7 +222,8 @@ def test_weekends_nights_and_a_holiday_are_no_gaps():
     assert read(dated(*hours)).report == []
     hours.remove("2024-01-03 12:00")
     assert cases(read(dated(*hours)))["gaps"] == [
-        "ABC between 2024-01-03 11:00:00 and 2024-01-03 13:00:00 (line 16), with about 1 bar missing"
+        "ABC between 2024-01-03 11:00:00 and 2024-01-03 13:00:00 (line 16), "
+        "with about 1 bar missing"
     ]
 
 

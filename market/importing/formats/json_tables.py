@@ -199,7 +199,7 @@ def _with_symbol(record: Any, symbol: str) -> Any:
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """{"mid": {"o": 1}} becomes {"mid o": 1}."""
-    cells = {}
+    cells: dict[str, Any] = {}
     for name, value in record.items():
         if isinstance(value, dict):
             cells |= {f"{name} {inner}": cell for inner, cell in value.items()}
