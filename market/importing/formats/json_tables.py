@@ -39,7 +39,9 @@ def open_json(
         raise PriceFileError("The JSON is nested too deeply to be a table of prices.") from None
     source.first_line = 0 if has_header else 1
     source.points_are_decimal = True
-    source.symbol = next((facts[key] for key in HEADINGS["symbol"] if key in facts), None)
+    # A "code" outside the table is the answer's status.
+    symbols = (facts[key] for key in HEADINGS["symbol"] if key in facts and key != "code")
+    source.symbol = next(symbols, None)
     source.timezone = next((facts[key] for key in _ZONE_KEYS if key in facts), None)
     return source
 
@@ -79,11 +81,9 @@ def _fits_in_memory(text: TextIO) -> bool:
     while chunk := text.read(_CHUNK_CHARACTERS):
         size += len(chunk)
         containers += chunk.count("[") + chunk.count("{")
-        if containers > 2 * limits.MAX_BARS:
-            break
+        if containers > limits.MAX_BARS + limits.MAX_TITLE_LINES:
+            raise too_many_rows()
     text.seek(0)
-    if containers > limits.MAX_BARS + 1:
-        raise too_many_rows()
     return size <= limits.MAX_WHOLE_BYTES and containers <= limits.MAX_WHOLE_CONTAINERS
 
 
@@ -199,7 +199,7 @@ def _with_symbol(record: Any, symbol: str) -> Any:
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """{"mid": {"o": 1}} becomes {"mid o": 1}."""
-    cells = {}
+    cells: dict[str, Any] = {}
     for name, value in record.items():
         if isinstance(value, dict):
             cells |= {f"{name} {inner}": cell for inner, cell in value.items()}
