@@ -7,7 +7,7 @@ from accounts.row_security import isolate, same_workspace
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("accounts", "0002_row_security"),
+        ("accounts", "0003_notifications"),
     ]
 
     operations = [
