@@ -1,14 +1,15 @@
 """Times the importer against `pandas.read_csv` on a clean CSV of synthetic one-minute bars."""
 
 import argparse
-import statistics
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from market.core.series import Series
 from market.importing import read_prices
 
 
@@ -27,29 +28,42 @@ def write_prices(path: Path, rows: int) -> None:
     pd.DataFrame(columns).to_csv(path, index=False)
 
 
+def read_ours(path: Path) -> Series:
+    with path.open("rb") as file:
+        return read_prices(file, symbol="X").series[0]
+
+
+def read_theirs(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, parse_dates=["Date"])
+
+
+def seconds_for(read: Callable[[Path], object], path: Path) -> tuple[float, float]:
+    """By the wall clock, and of processor time."""
+    wall, processor = time.perf_counter(), time.process_time()
+    read(path)
+    return time.perf_counter() - wall, time.process_time() - processor
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
-    ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "prices.csv")
         write_prices(path, options.rows)
-        for _ in range(options.rounds):
-            start = time.process_time()
-            frame = pd.read_csv(path, parse_dates=["Date"])
-            middle = time.process_time()
-            with path.open("rb") as file:
-                [series] = read_prices(file, symbol="X").series
-            theirs.append(middle - start)
-            ours.append(time.process_time() - middle)
-    assert np.array_equal(series.close, frame["Close"])
-    assert np.array_equal(series.time, frame["Date"].to_numpy("M8[us]").view(np.int64))
-    our_time, their_time = statistics.median(ours), statistics.median(theirs)
-    print(f"{options.rows:,} rows, in seconds of processor time")
-    print(f"Tradehelm {our_time:.2f}, pandas.read_csv {their_time:.2f}")
-    print(f"Ratio {our_time / their_time:.2f} (target: at most 3)")
+        # This also loads the modules and the file before anything is timed.
+        series, frame = read_ours(path), read_theirs(path)
+        assert np.array_equal(series.close, frame["Close"])
+        assert np.array_equal(series.time, frame["Date"].to_numpy("M8[us]").view(np.int64))
+        rounds = [
+            [seconds_for(read, path) for read in (read_ours, read_theirs)]
+            for _ in range(options.rounds)
+        ]
+    print(f"{options.rows:,} rows, median seconds (target: a ratio of at most 3)")
+    medians = np.median(rounds, axis=0).T
+    for clock, (ours, theirs) in zip(("Wall clock", "Processor"), medians, strict=True):
+        print(f"{clock}: Tradehelm {ours:.2f}, pandas {theirs:.2f}, ratio {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

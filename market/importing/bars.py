@@ -16,7 +16,7 @@ from market.importing.delimited import DelimitedTable
 from market.importing.errors import PriceFileError, counted, quoted, too_many_rows
 from market.importing.headings import PRICES
 from market.importing.notes import blank_notes
-from market.importing.numbers import NumberReader
+from market.importing.numbers import NumberReader, refuse_32nds
 from market.importing.report import Finding, Outline, Report
 from market.importing.symbols import SymbolReader, check_symbol
 from market.importing.time_cells import TimeJoiner
@@ -45,9 +45,11 @@ def read_bars(
     positions = layout.columns.positions
     dates = DateReader([row[positions["time"]] for row in layout.sample], corrections)
     symbols = SymbolReader()
-    numbers = _number_reader(table, corrections.decimal_mark)
+    numbers = _number_reader(table, corrections.decimal_mark, warnings)
     outline.decimal = {".": "point", ",": "comma", None: ""}[numbers.decimal_mark]
     columns = _read_blocks(table, numbers, dates, symbols, report)
+    if (divisor := layout.columns.price_divisor) != 1:
+        columns |= {role: columns[role] / divisor for role in PRICES}
     columns["time"], has_zone = dates.finish(columns["line"], outline, warnings)
     if not has_zone.all():
         zone = zone or _named_zone(table, dates, columns["time"], warnings)
@@ -76,18 +78,28 @@ def read_bars(
     return all_bars
 
 
-def _number_reader(table: DelimitedTable, chosen_mark: str | None) -> NumberReader:
+def _number_reader(
+    table: DelimitedTable, chosen_mark: str | None, warnings: list[str]
+) -> NumberReader:
     """Settles the decimal mark before any number is read, from as much of the file as it takes."""
     positions, sample = table.layout.columns.positions, table.layout.sample
     roles = [role for role in PRICE_COLUMNS if role in positions]
     numbers = NumberReader(chosen_mark)
     cells = [row[positions[role]] for row in sample for role in roles]
+    if not chosen_mark:
+        refuse_32nds([row[positions[role]] for row in sample for role in PRICES])
     percentages = (cell[:-1] for row in sample for cell in row if cell.endswith("%"))
     if numbers.settle(cells) or numbers.settle(percentages):
         return numbers
     has_points, has_commas = (any(mark in cell for cell in cells) for mark in ".,")
     if table.points_are_decimal and has_points:
         numbers.take_points_as_decimal()
+        if table.points_are_assumed:
+            example = next(cell for cell in cells if "." in cell)
+            warnings.append(
+                f"The point in numbers such as {quoted(example)} was read as a decimal point. "
+                "If it separates thousands, set the decimal mark to comma."
+            )
         return numbers
     for block in table.blocks():
         columns = [each for role, each in block.cells(None).items() if role in roles]
@@ -114,7 +126,7 @@ def _read_blocks(
     count, dropped = 0, report.findings["dropped"]
     for block in table.blocks():
         cells = block.cells(numbers.decimal_mark)
-        blank_notes(cells)
+        blank_notes(cells, block.lines)
         values = numbers.read({role: cells[role] for role in roles}, block.lines)
         priced = ~np.logical_and.reduce([np.isnan(values[role]) for role in PRICES])
         if not priced.all():

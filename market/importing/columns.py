@@ -9,6 +9,7 @@ from market.importing.time_columns import TimeColumns
 from market.importing.volumes import count_behind_money
 
 _TICKER = re.compile(r"(?=.*[A-Z])[A-Z0-9^][A-Z0-9./:=_-]{0,15}")
+_NOT_ZERO = re.compile("[1-9]")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Columns:
     zone_heading: str | None = None
     # Where each symbol has columns of its own: its positions, with the roles of `positions`.
     by_symbol: dict[str, dict[str, int]] = field(default_factory=dict)
+    # What the written prices are divided by.
+    price_divisor: int = 1
 
 
 def find_columns(
@@ -97,7 +100,15 @@ class _Header:
                 symbol: {role: own.get(role, at) for role, at in positions.items()}
                 for symbol, own in by_symbol.items()
             },
+            price_divisor=self._price_divisor(positions),
         )
+
+    def _price_divisor(self, positions: dict[str, int]) -> int:
+        is_databento = {"tsevent", "rtype", "publisherid"} <= set(self._names)
+        if not is_databento or not re.fullmatch(r"\d{6,}", self._first_cell(positions["close"])):
+            return 1
+        self._warnings.append("Databento writes prices in billionths, so they were scaled down.")
+        return 10**9
 
     def _matches(self, wanted: tuple[str, ...], names: list[str] | None = None) -> list[int]:
         """Positions, best first."""
@@ -175,7 +186,7 @@ class _Header:
         if not found or "volume" in self._chosen:
             return {}
         # MetaTrader fills its real volume with zeros where it only counts ticks.
-        filled = [at for at in found if any(row[at].strip("0.") for row in self._sample)]
+        filled = [at for at in found if any(_NOT_ZERO.search(row[at]) for row in self._sample)]
         position = (filled or found)[0]
         if len(found) > 1:
             self._warnings.append(f"Volume comes from {quoted(self._headings[position])}.")
@@ -184,7 +195,7 @@ class _Header:
     def _review_volume(self, positions: dict[str, int]) -> None:
         if "volume" not in positions:
             warning = "No column is headed Volume, so every bar's volume is 0."
-            if similar := [text for text in self._headings if "volume" in text.casefold()]:
+            if similar := [text for text in self._headings if re.search(r"(?i)vol(ume|\b)", text)]:
                 warning += f" If {quoted(similar[0])} counts single units, choose that column."
             self._warnings.insert(0, warning)
         elif (units := count_behind_money(self._sample, positions)) is not None:
@@ -211,7 +222,7 @@ class _Header:
     def _symbol(self) -> dict[str, int]:
         found = self._matches(HEADINGS["symbol"]) or [
             position
-            for position in self._matches(("name", "s", "asset", "security"))
+            for position in self._matches(("name", "s", "asset", "security", "coin"))
             if _TICKER.fullmatch(self._first_cell(position))
         ]
         return {"symbol": found[0]} if found else {}
@@ -220,9 +231,12 @@ class _Header:
         return next((row[position] for row in self._sample if row[position]), "")
 
     def _missing(self, heading: str) -> PriceFileError:
+        fix = "Choose the columns, or head them Date, Open, High, Low and Close."
+        if [role for role in PRICES if self._matches(HEADINGS[role])] == ["close"]:
+            fix += " If closes are all that you have, choose their column for all four prices."
         return PriceFileError(
             f"Line {self._line}: the header {quoted(','.join(self._headings))} has no {heading} "
-            "column. Choose the columns, or head them Date, Open, High, Low and Close.",
+            f"column. {fix}",
             "columns",
         )
 

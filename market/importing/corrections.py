@@ -41,6 +41,7 @@ class Corrections:
             "ns": "Nanoseconds since 1970",
             "days": "Days since 1970",
             "excel": "A spreadsheet's days",
+            "ticks": ".NET's ticks",
         },
     )
     decimal: str | None = _option(

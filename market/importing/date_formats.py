@@ -9,13 +9,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from market.core.times import MICROSECONDS_PER_DAY, MICROSECONDS_PER_SECOND
-from market.importing.date_shapes import COUNT, DIGIT_STYLES, WRAPPED_COUNT, WRITTEN
+from market.importing.date_shapes import (
+    COUNT,
+    DIGIT_STYLES,
+    EXPONENT_COUNT,
+    GROUPED_COUNT,
+    WRAPPED_COUNT,
+    WRITTEN,
+)
 from market.importing.limits import MAX_TIME_BYTES
 from market.importing.months import month_number
 
@@ -48,6 +56,8 @@ class Times:
     has_short_year: bool = False
     has_day: bool = True
     zone_name: str = ""
+    # Whether day and month are numbers that only the column as a whole tells apart.
+    needs_order: bool = False
     # For plain numbers, whose whole parts are in `by_order` until their unit is known.
     fractions: NDArray[np.float64] | None = None
 
@@ -87,7 +97,12 @@ def is_written_time(cell: str) -> bool:
 
 
 def is_time(cell: str) -> bool:
-    return bool(re.fullmatch(r"-?\d{9,19}(\.\d+)?", cell)) or is_written_time(cell)
+    if re.fullmatch(r"-?\d{9,19}(\.\d+)?", cell):
+        return True
+    shape = cell.encode(errors="replace").translate(_DIGITS_TO_ZERO)
+    if EXPONENT_COUNT.fullmatch(shape):
+        return 8 <= int(cell.lower().rpartition("e")[2]) <= 18
+    return bool(GROUPED_COUNT.fullmatch(shape)) or is_written_time(cell)
 
 
 def sort_keys(cells: list[str]) -> NDArray[np.int64]:
@@ -122,6 +137,8 @@ def _encoded(cells: list[str]) -> NDArray[np.bytes_]:
 def _parse_shape(encoded: bytes, characters: NDArray[np.uint8], style: DigitStyle) -> Times | None:
     if len(encoded) >= MAX_TIME_BYTES:
         return None
+    if GROUPED_COUNT.fullmatch(encoded) or EXPONENT_COUNT.fullmatch(encoded):
+        return _formatted_counts([row.tobytes().rstrip(b"\0") for row in characters])
     for old, new in _REPLACEMENTS.items():
         encoded = encoded.replace(old.encode(), new.encode().ljust(len(old.encode())))
     shape = encoded.lower().decode("latin-1")
@@ -130,6 +147,18 @@ def _parse_shape(encoded: bytes, characters: NDArray[np.uint8], style: DigitStyl
             return _Fields(match, characters).written()
     match = COUNT.fullmatch(shape) or WRAPPED_COUNT.fullmatch(shape)
     return _Fields(match, characters).counted() if match else None
+
+
+def _formatted_counts(cells: list[bytes]) -> Times:
+    def count(cell: bytes) -> int:
+        if b"e" in cell.lower():
+            value = int(Decimal(cell.decode().replace(",", ".")))
+        else:
+            value = int(re.sub(rb"[^-\d]", b"", cell))
+        return value if abs(value) < 2**63 else INVALID
+
+    counts = np.array([*map(count, cells)], np.int64)
+    return Times(dict.fromkeys(ORDERS, counts), has_zone=True, fractions=np.zeros(len(cells)))
 
 
 class _Fields:
@@ -169,8 +198,15 @@ class _Fields:
                 month += named
             day = self._number("day") + (not has_day)
             by_order = dict.fromkeys(ORDERS, _combine(year, month, day, clock))
+            if (
+                has_short_year
+                and has_day
+                and self._match.start("day") < self._match.start("month_name")
+            ):
+                by_order["ymd"] = _combine(_full_year(day), month, self._number("year"), clock)
         has_zone = bool(self._texts.get("utc") or self._texts.get("sign"))
-        return Times(by_order, has_zone, has_short_year, has_day, self._original("zone_name"))
+        zone_name, needs_order = self._original("zone_name"), "first" in self._texts
+        return Times(by_order, has_zone, has_short_year, has_day, zone_name, needs_order)
 
     def _original(self, field: str) -> str:
         if not self._texts.get(field):
@@ -183,7 +219,9 @@ class _Fields:
         """Microseconds after the date's midnight, less any offset from UTC."""
         hour, minute, seconds = map(self._number, ("hour", "minute", "seconds"))
         zone_hour, zone_minute = self._number("zone_hour"), self._number("zone_minute")
-        valid = (hour < 24) & (minute < 60) & (seconds < 60) & (zone_hour < 15) & (zone_minute < 60)
+        # 24:00 is the midnight that ends the day.
+        valid = (hour < 24) | ((hour == 24) & (minute + seconds == 0))
+        valid &= (minute < 60) & (seconds < 60) & (zone_hour < 15) & (zone_minute < 60)
         if half := self._texts.get("half"):
             valid &= (hour >= 1) & (hour <= 12)
             hour = hour % 12 + (12 if half == "p" else 0)

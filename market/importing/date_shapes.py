@@ -9,6 +9,7 @@ _DAY = "(?P<day>00?)(?:st|nd|rd|th|er)?"
 _YEAR = "'?(?P<year>0000|00)"
 _MARK = r"[-/.]\s*"
 _WEEKDAY = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+|{_WORD}+\.?,\s+)?"
+_WEEKDAY_AFTER = rf"(?: ?\((?:{_WORD}+| +)\))?"
 _DATES = (
     rf"(?P<year>0000){_MARK}(?P<month>00?){_MARK}(?P<day>00?)\.?",
     rf"(?P<first>00?){_MARK}(?P<second>00?){_MARK}{_YEAR}",
@@ -22,8 +23,10 @@ _DATES = (
 _MONTHS_ALONE = (
     rf"(?P<year>0000)(?:{_MARK}|m)(?P<month>00)",
     r"(?P<month>00)[-/](?P<year>0000)",
-    rf"{_MONTH}[-/, ]+(?P<year>0000)",
+    rf"{_MONTH}[-/, ]+{_YEAR}",
 )
+# pandas writes a week as its first and last days.
+_PERIOD = "(?P<year>0000)-(?P<month>00)-(?P<day>00)/0000-00-00"
 _BEFORE_CLOCK = r"(?:t|_|,?\s+(?:at\s+|-\s+)?)"
 _CLOCKS = (
     rf"{_BEFORE_CLOCK}(?P<hour>00?)[:.h](?P<minute>00)"
@@ -44,7 +47,7 @@ _ISO_DIGITS = r"(?P<year>0000)(?P<month>00)(?P<day>00)"
 def _forms(*dates: str) -> tuple[re.Pattern[str], ...]:
     clocks = [*(clock + _ZONE for clock in _CLOCKS), "(?P<utc>z)?"]
     return tuple(
-        re.compile(rf"[\s']*{_WEEKDAY}{date}{clock}\s*", re.ASCII)
+        re.compile(rf"[\s']*{_WEEKDAY}{date}{_WEEKDAY_AFTER}{clock}\s*", re.ASCII)
         for date in dates
         for clock in clocks
     )
@@ -57,7 +60,7 @@ _CLOCK_BEFORE_YEAR = (
 )
 WRITTEN = (
     *_forms(*_DATES),
-    *(re.compile(rf"\s*{form}\s*") for form in (*_MONTHS_ALONE, *_CLOCK_BEFORE_YEAR)),
+    *(re.compile(rf"\s*{form}\s*") for form in (*_MONTHS_ALONE, _PERIOD, *_CLOCK_BEFORE_YEAR)),
 )
 # Ways to write a date in digits alone, likeliest first. A file keeps to one of them.
 DIGIT_STYLES = (
@@ -71,3 +74,6 @@ DIGIT_STYLES = (
 COUNT = re.compile(r"\s*(?P<sign>-?)(?P<count>0{1,19})(?:[.,](?P<fraction>0{1,17}))?\s*")
 # In .NET's JSON, the count is in UTC whatever offset follows it.
 WRAPPED_COUNT = re.compile(r"/date\((?P<sign>-?)(?P<count>0{1,19})(?P<fraction>)([-+]0000)?\)/")
+# Counts formatted as amounts. With fewer digits, an exponent has rounded the seconds away.
+GROUPED_COUNT = re.compile(rb"\s*-?0{1,3}((?:[,.' ]|\xc2\xa0|\xe2\x80\xaf)000)\1{2,5}\s*")
+EXPONENT_COUNT = re.compile(rb"\s*-?0[.,]0{9,}[eE]\+?00?\s*")

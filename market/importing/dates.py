@@ -16,6 +16,7 @@ _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 # A weekend with holidays on both sides.
 _LONGEST_CLOSURE = 5 * MICROSECONDS_PER_DAY
+_QUARTER = 92 * MICROSECONDS_PER_DAY
 
 # A line number and the cell on it.
 _Example = tuple[int, str]
@@ -38,6 +39,10 @@ class DateReader:
         self._ruled_out: dict[str, _Example] = {}
         self._differences: dict[tuple[str, str], _Example] = {}
         self._short_year: _Example | None = None
+        # The first date such as 01/02/24, and the first that is plain in any order.
+        self._orderless: _Example | None = None
+        self._plain: _Example | None = None
+        self._plain_days_could_be_months = True
 
     def add(self, cells: NDArray[np.bytes_], lines: NDArray[np.int32]) -> None:
         def example(row: int | np.intp) -> _Example:
@@ -90,6 +95,8 @@ class DateReader:
             outline.date_order = order
         times, has_zone = np.concatenate(self._blocks[order]), np.concatenate(self._zone_blocks)
         self._blocks.clear()
+        self._refuse_months_that_are_days(times)
+        self._refuse_swapped_dates(times)
         if not all(np.isnan(block).all() for block in self._fraction_blocks):
             self._read_numbers(times, has_zone, lines, outline, warnings)
         if self._short_year:
@@ -109,6 +116,33 @@ class DateReader:
             self._has_days = True
         else:
             self._month_alone = self._month_alone or example
+        if times.needs_order:
+            self._orderless = self._orderless or example
+        elif times.fractions is None and self._plain_days_could_be_months:
+            self._plain = self._plain or example
+            moments = times.by_order["dmy"].view("M8[us]")
+            days = moments.astype("M8[D]") - moments.astype("M8[M]")
+            self._plain_days_could_be_months = bool(days.max() < np.timedelta64(12, "D"))
+
+    def _refuse_months_that_are_days(self, times: NDArray[np.int64]) -> None:
+        """Jan 24 is a month only where the next row is Feb 24 rather than Jan 25."""
+        if self._month_alone and self._short_year:
+            steps = np.abs(np.diff(times))
+            if not len(steps) or np.median(steps) > _QUARTER:
+                raise _not_a_time(self._month_alone)
+
+    def _refuse_swapped_dates(self, times: NDArray[np.int64]) -> None:
+        """A spreadsheet of another country converts the dates that it can, the wrong way round."""
+        if not (self._orderless and self._plain and self._plain_days_could_be_months):
+            return
+        steps = np.diff(times)
+        if steps.min() < 0 < steps.max() and not _is_steady(times):
+            (line, cell), (other_line, other_cell) = self._plain, self._orderless
+            raise PriceFileError(
+                f"Line {line} has {quoted(cell)} but line {other_line} has {quoted(other_cell)}, "
+                "and the dates jump back and forth. A spreadsheet seems to have swapped day and "
+                "month up to the 12th. Use the file as it was before a spreadsheet saved it."
+            )
 
     def _settle_order(self, warnings: list[str]) -> str:
         doubts = [
@@ -116,10 +150,15 @@ class DateReader:
             for orders, example in self._differences.items()
             if self._blocks.keys() >= set(orders)
         ]
+        if self._short_year and "dmy" in self._ruled_out and [*self._blocks] == ["ymd"]:
+            self._refuse_year_first_by_accident()
         if not doubts:
             return next(iter(self._blocks))
         (order, other), (line, cell) = doubts[0]
         readings = {name: np.concatenate(blocks) for name, blocks in self._blocks.items()}
+        if not self._orderless and np.ptp(readings[order]) <= np.ptp(readings[other]):
+            # 16-Jan-24 has its day first, unless the bars lie closer with the year first.
+            return order
         steady = [name for name, times in readings.items() if _is_steady(times)]
         if steady and all(np.array_equal(readings[steady[0]], readings[name]) for name in steady):
             warnings.append(
@@ -135,6 +174,17 @@ class DateReader:
             "or write the dates like 2024-01-31.",
             "date_order",
         )
+
+    def _refuse_year_first_by_accident(self) -> None:
+        """One slip, such as 31/02/24, rules out every order but that."""
+        steps = np.diff(np.unique(np.concatenate(self._blocks["ymd"])))
+        if len(steps) and np.median(steps) > _QUARTER:
+            line, cell = max(self._ruled_out.values())
+            raise PriceFileError(
+                f"Line {line}: {quoted(cell)} makes the dates year first, which puts the bars "
+                "far apart. Correct it, or set the date order.",
+                "date_order",
+            )
 
     def _read_numbers(
         self,

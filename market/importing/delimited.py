@@ -79,15 +79,20 @@ class DelimitedTable:
 
     @property
     def points_are_decimal(self) -> bool:
-        """Whether the layout is one that is never written with points between thousands."""
+        """Whether the layout all but rules out points between thousands."""
         layout, position = self.layout, self.layout.columns.positions["open"]
         is_metatrader = layout.header[position] == "<OPEN>"
+        is_typed = self.source.points_are_decimal and layout.separator == "\t"
+        return is_typed or is_metatrader or self.points_are_assumed
+
+    @property
+    def points_are_assumed(self) -> bool:
+        """Commas between bare cells leave only the point to be the decimal mark."""
+        layout, position = self.layout, self.layout.columns.positions["open"]
         is_quoted = any(
             f'"{row[position]}"' in self._sample_text for row in layout.sample if row[position]
         )
-        is_plain_csv = layout.separator == "," and not is_quoted
-        is_typed = self.source.points_are_decimal and layout.separator == "\t"
-        return is_typed or is_metatrader or is_plain_csv
+        return layout.separator == "," and not is_quoted
 
     def blocks(self) -> Iterator[Block]:
         """From the first row, each time that it is called."""

@@ -13,6 +13,9 @@ from market.importing.errors import PriceFileError
 _UNITS = {"s": MICROSECONDS_PER_SECOND, "ms": 1000, "us": 1, "ns": 0.001}
 _DAYS = dict.fromkeys(("days", "excel"), MICROSECONDS_PER_DAY)
 _EXCEL_1970 = 25_569
+# .NET counts tenths of a microsecond from the year 1.
+_TICKS_1970 = 621_355_968 * 10**9
+_TICKS_A_SECOND = 10**7
 _EARLIEST = from_datetime(datetime(1700, 1, 1, tzinfo=UTC))
 _LATEST = from_datetime(datetime(2201, 1, 1, tzinfo=UTC))
 _SECONDS_TO_1973 = 10**8
@@ -30,6 +33,11 @@ def read_counts(
     """The times, and the units that they were in. `describe` gives a row's line and cell."""
     if unit is None and np.abs(counts).max() < _SECONDS_TO_1973:
         unit = _unit_of_small(counts, describe, beside_dates)
+    if unit == "ticks" or (unit is None and _are_ticks(counts)):
+        times, _ = read_counts(
+            (counts - _TICKS_1970) // 10, fractions, "us", describe, beside_dates=beside_dates
+        )
+        return times, ["ticks"]
     times, units = np.empty_like(counts), []
     for rows in [np.arange(len(counts))] if unit else _groups(counts):
         own = unit or _unit_of(counts[rows])
@@ -48,6 +56,14 @@ def read_counts(
         times[rows] = (whole // 1000 if own == "ns" else whole * int(size)) + parts
         units.append(own)
     return times, units
+
+
+def _are_ticks(counts: NDArray[np.int64]) -> bool:
+    """They pass for nanoseconds around 1990, but then the bars do not start on whole minutes."""
+    latest = _TICKS_1970 + 10 * (from_datetime(datetime.now(UTC)) + _TEN_YEARS)
+    if counts.min() < _TICKS_1970 or counts.max() > latest:
+        return False
+    return not (counts % _TICKS_A_SECOND).any() and bool((counts % (60 * 10**9)).any())
 
 
 def _unit_of_small(counts: NDArray[np.int64], describe: Callable[[int], str], mixed: bool) -> str:

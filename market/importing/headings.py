@@ -71,7 +71,7 @@ _SPELLINGS = {
     "clock": """time timestamp localtime starttime opentime hour uhrzeit zeit hora ora heure tijd
         tid czas godzina saat время 时间 時間 時刻 시간 minute""",
     "symbol": """symbol ticker tickersymbol stock pair instrument sym code tscode símbolo symbole
-        tckrsymb codneg tic secid ativo тикер 代码 股票代码 銘柄コード 종목코드""",
+        tckrsymb codneg tic ric secid ativo тикер 代码 股票代码 銘柄コード 종목코드""",
 }
 HEADINGS = {
     role: tuple(dict.fromkeys(map(plain_name, spellings.split())))
@@ -87,6 +87,10 @@ def count_price_headings(header: list[str]) -> int:
         if len(heading) < 100 and not heading.replace(".", "").isdigit()
     }
     return len({_PRICE_ROLES[name] for name in names if name in _PRICE_ROLES})
+
+
+def price_role(heading: str) -> str | None:
+    return _PRICE_ROLES.get(plain_name(heading))
 
 
 def split_side(name: str) -> tuple[str, str]:

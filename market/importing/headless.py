@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from market.importing.columns import Columns, overridden
-from market.importing.date_formats import is_time, is_written_time, sort_keys
+from market.importing.date_formats import INVALID, is_time, is_written_time, sort_keys
 from market.importing.errors import PriceFileError
 from market.importing.headings import PRICES
 from market.importing.numbers import NULLS, sample_values
 from market.importing.volumes import count_behind_money
 
 _CLOCK = re.compile(r"\d{1,2}:\d\d.*")
+_MIDNIGHT = " 00:00:00"
 _SHORT_DATE = re.compile(r"[2-4]\d{4}([.,]\d+)?|\d{6}")
 _SYMBOL = re.compile(r"(?!(?i:mon|tue|wed|thu|fri|sat|sun)([a-z]*day)?$).*[A-Za-z].*")
 # The share of sampled rows that must bear a guess out. The checks then judge every row.
@@ -32,12 +33,16 @@ def infer_columns(sample: list[list[str]], line: int, chosen: dict[str, int | No
         found["clock"] = time + 1
         numbers.pop(time + 1, None)
     if not chosen.keys() >= set(PRICES):
-        whens = [" ".join(row[at] for at in found.values()) for row in sample]
+        whens = _whens(cells, found)
         found |= _prices(numbers, sort_keys(whens), line)
         found |= _volume(numbers, found)
         if "volume" in found:
             found["volume"] = count_behind_money(sample, found) or found["volume"]
-        for position, column in enumerate(cells[: min(found[role] for role in PRICES)]):
+        # After the prices, a word is a symbol only if it tells rows of one time apart.
+        first_price = min(found[role] for role in PRICES)
+        for position, column in enumerate(cells):
+            if position > first_price and len({*zip(whens, column, strict=True)}) == len({*whens}):
+                continue
             is_free = position not in numbers and position not in found.values()
             if is_free and all(map(_SYMBOL.fullmatch, column)) and not is_time(column[0]):
                 found.setdefault("symbol", position)
@@ -55,6 +60,17 @@ def infer_columns(sample: list[list[str]], line: int, chosen: dict[str, int | No
     if "volume" not in positions and "volume" not in chosen:
         warnings.append("No column holds a volume, so every bar's volume is 0.")
     return Columns(positions, warnings)
+
+
+def _whens(cells: list[list[str]], found: dict[str, int]) -> list[str]:
+    dates = cells[found["time"]]
+    if "clock" not in found:
+        return dates
+    clocks = cells[found["clock"]]
+    if all(map(str.isdigit, clocks)):
+        width = 6 if max(map(len, clocks)) > 4 else 4
+        clocks = [clock.zfill(width) for clock in clocks]
+    return [f"{d.removesuffix(_MIDNIGHT)} {c}" for d, c in zip(dates, clocks, strict=True)]
 
 
 def _time_column(cells: list[list[str]], line: int) -> int:
@@ -83,7 +99,7 @@ def _numbers(cells: list[list[str]], time: int) -> dict[int, NDArray[np.float64]
 
 
 def _is_clock(cells: list[list[str]], time: int, numbers: dict[int, NDArray[np.float64]]) -> bool:
-    if time + 1 >= len(cells) or ":" in cells[time][0]:
+    if time + 1 >= len(cells) or ":" in cells[time][0].removesuffix(_MIDNIGHT):
         return False
     dates, column = cells[time], cells[time + 1]
     if _CLOCK.fullmatch(column[0]):
@@ -129,14 +145,22 @@ def _prices(
     usual = orders[0] if list(orders[0]) == sorted(orders[0]) else None
     best, *others = sorted(orders, key=leap)
     swapped = (best[3], best[1], best[2], best[0])
-    is_clear = len(rows) > 2 and leap(best) < 0.7 * leap(swapped)
-    if usual and not (is_clear and len(rows) >= 10 and leap(best) < 0.5 * leap(usual)):
+    # Read backwards, closes pass for opens, so only rows in a known order can tell.
+    is_ordered = len(rows) > 2 and np.mean(times != INVALID) >= _MOST
+    is_clear = is_ordered and leap(best) < 0.7 * leap(swapped)
+    # A few rows can favour another order by chance, unless each opens at the last close exactly.
+    is_telling = is_clear and (len(rows) >= 10 or leap(best) == 0)
+    if usual and not (is_telling and leap(best) < 0.7 * leap(usual)):
         best = usual
-    elif not is_clear or any(leap(other) == leap(best) for other in others):
+    elif (
+        not is_clear
+        or any(leap(other) == leap(best) for other in others)
+        or (usual and leap(best) >= 0.5 * leap(usual))
+    ):
         raise _unsettled(line, "the values do not show which is the open and which the close")
     # Some exchanges put the average price before the close.
     later = (*best[:3], best[3] + 1)
-    if best == usual and later[3] in numbers and len(rows) >= 10:
+    if best == usual and later[3] in numbers and is_ordered and len(rows) >= 10:
         is_filled = np.isfinite(numbers[later[3]]).sum() >= np.isfinite(numbers[best[3]]).sum()
         if is_filled and leap(later) < 0.7 * leap(best):
             best = later

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ from market.importing import limits
 from market.importing.columns import Columns, chosen_positions, find_columns
 from market.importing.date_formats import is_written_time
 from market.importing.errors import PriceFileError, empty_file, quoted, shortened
-from market.importing.headings import HEADINGS, count_price_headings, plain_name
+from market.importing.headings import HEADINGS, PRICES, count_price_headings, plain_name
 from market.importing.headless import infer_columns
 from market.importing.numbers import NULLS, marks_that_fit
 from market.importing.report import Outline
@@ -17,7 +18,10 @@ from market.importing.time_columns import UTC
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 _NUMBER = re.compile(r"\d[\d.,]*")
-_ZONE_TITLE = re.compile(r"time[ _]?zone|times? (are )?in ", re.IGNORECASE)
+_ZONE_TITLE = re.compile(
+    r"time[ _]?zone|\btime(stamp)?s? (are|in) |(eastern|central|pacific|local|exchange) time",
+    re.IGNORECASE,
+)
 _SHOWN_ROWS, _SHOWN_COLUMNS = 5, 200
 
 
@@ -182,13 +186,12 @@ def _with_missing_headings(header: list[str], rows: list[list[str]], separator: 
 def _names_symbols(row: list[str], header: list[str]) -> bool:
     if len(row) != len(header) or len(row) < 5 or any(map(_is_value, row[:1])):
         return False
-    is_labelled = plain_name(row[0]) in (*HEADINGS["symbol"], "symbols", "")
-    return (
-        is_labelled
-        and all(row[1:])
-        and row[1:].count(row[1]) >= 4
-        and (bool(row[0]) or not _is_value(row[1]))
-    )
+    symbols = [cell for cell in row[1:] if cell]
+    repeats = [count >= len(PRICES) for count in Counter(symbols).values()]
+    if plain_name(row[0]) in (*HEADINGS["symbol"], "symbols"):
+        return any(repeats)
+    # A row of units repeats its currency too, but not under the volume.
+    return not row[0] and bool(repeats) and all(repeats) and not _is_value(symbols[0])
 
 
 def _is_value(cell: str) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from market.core.series import PRICE_COLUMNS
-from market.importing.headings import PRICES
+from market.importing.errors import PriceFileError
+from market.importing.headings import PRICES, price_role
 from market.importing.numbers import NULLS, marks_that_fit
 
 EVENT = re.compile(r"dividend|split", re.IGNORECASE)
@@ -15,7 +16,7 @@ EVENT = re.compile(r"dividend|split", re.IGNORECASE)
 _DIGIT = re.compile(rb"\d")
 
 
-def blank_notes(cells: dict[str, NDArray[Any]]) -> None:
+def blank_notes(cells: dict[str, NDArray[Any]], lines: NDArray[np.int32]) -> None:
     """Empties their numbers, so that they are reported as rows without prices."""
     worded = [cells[role] for role in PRICES if cells[role].dtype.kind == "O"]
     if not worded:
@@ -27,6 +28,7 @@ def blank_notes(cells: dict[str, NDArray[Any]]) -> None:
                 text for role in PRICES if (text := str(cells[role][row]).strip()) not in NULLS
             ]
             if texts and not any(map(marks_that_fit, texts)):
+                _refuse_another_header([str(cells[role][row]) for role in PRICES], lines[row])
                 notes[row] = b" ".join([time, texts[0].encode()]).strip()
     if notes:
         rows = list(notes)
@@ -36,3 +38,13 @@ def blank_notes(cells: dict[str, NDArray[Any]]) -> None:
             cells[role][rows] = np.nan
         cells["time"] = cells["time"].copy()
         cells["time"][rows] = list(notes.values())
+
+
+def _refuse_another_header(words: list[str], line: int) -> None:
+    """Where files were joined, the rows below it would be read in the first one's order."""
+    roles = [price_role(word) for word in words]
+    if len(set(roles) - {None}) >= 2 and tuple(roles) != PRICES:
+        raise PriceFileError(
+            f"Line {line} is a second header, with other columns than the first. "
+            "Split the file there, or give both parts the same columns."
+        )

@@ -25,6 +25,7 @@ NULLS: tuple[str, ...] = (
     "n/a",
     "#N/A",
 )
+NULLS += ("#N/A N/A", "n.a.", "n/d", "nil", "NAN", "Nan", "none")
 NULLS += ("N/D", "#NV", "#N/D", "na", "<NA>", "NaT", "\\N", ".", "\u2013", "\u2014")
 
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -46,9 +47,22 @@ def _number_pattern(decimal_mark: str, group_mark: str) -> re.Pattern[str]:
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _MONEY = (
     r"(?:[A-Z]{1,2}\$|[$€£¥₹₩₽₺₪₫₴฿₿円元\uffe5]|zł|Kč|kr\.?|Rs\.?|Rp"
-    r"|USDT?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR|BRL|CNY|HKD|SEK|NOK|DKK|PLN|TRY|RUB|ZAR|MXN|KRW)"
+    r"|USDT?|EUR|GBP|JPY|CHF|CAD|AUD|NZD|INR|BRL|CNY|HKD|SEK|NOK|DKK|PLN|TRY|RUB|ZAR|MXN|KRW"
+    r"|GBX|GBp|(?<=\d)p)"
 )
 _PADDING = re.compile(rf"^(-?)\s*{_MONEY}\s*|\s*{_MONEY}$")
+_32NDS = re.compile(r"\d{2,3}'([0-2]\d|3[01])[0-8]")
+
+
+def refuse_32nds(prices: list[str]) -> None:
+    """A bond future's 110'165 is 110 and 16.5/32, though it passes for Swiss grouping."""
+    written = [cell for cell in prices if cell not in NULLS]
+    if written and all(map(_32NDS.fullmatch, written)):
+        raise PriceFileError(
+            f"Prices such as {quoted(written[0])} seem to be in 32nds. Export them as decimals. "
+            "If the apostrophe separates thousands, set the decimal mark to point.",
+            "decimal",
+        )
 
 
 def marks_that_fit(text: str) -> list[str]:

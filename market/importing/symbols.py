@@ -21,7 +21,7 @@ class SymbolReader:
         indexes, names = pd.factorize(cells)
         _, first_rows = np.unique(indexes, return_index=True)
         codes = [
-            self._code(name.strip(), line)
+            self._code(unicodedata.normalize("NFKC", name).strip(), line)
             for name, line in zip(names, lines[first_rows], strict=True)
         ]
         self._blocks.append(np.array(codes, np.int16)[indexes])

@@ -6,7 +6,7 @@ from market.importing.date_formats import is_time, is_written_time
 from market.importing.errors import quoted
 from market.importing.headings import HEADINGS, plain_name
 
-UTC = re.compile(r"(?<![a-z])(utc|gmt)(?![a-z]|\s*[-+]\s*\d)")
+UTC = re.compile(r"(?:(?<![a-z])|(?<=time|date|tamp))(utc|gmt)(?![a-z]|\s*[-+]\s*\d)")
 
 _BRACKETED = re.compile(r"(?<=\w)\s*[(\[](.*)[)\]]")
 _UNIT_OR_PATTERN = re.compile(r"[mun]?s|(milli)?seconds|unix|epoch|.*yy.*|hh.*")

@@ -18,6 +18,8 @@ _SAMPLE_RECORDS = 200
 _MAX_DEPTH = 8
 _CHUNK_CHARACTERS = 2**20
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_NAME_KEYS = ("columns", "column_names", "column", "fields", "header", "headers")
+_ROW_KEYS = ("data", "rows", "items", "item", "values")
 _ZONE_KEYS = ("timezone", "exchangetimezone")
 _SYMBOL = re.compile(r"(?=.*[A-Z])[A-Z0-9^][A-Z0-9./:=_-]{0,31}")
 
@@ -150,8 +152,10 @@ def _is_bar(item: Any) -> bool:
 
 
 def _table_in(node: dict[str, Any], facts: dict[str, str]) -> Iterable[Any] | None:
-    names, data = node.get("columns") or node.get("column_names"), node.get("data")
-    if isinstance(names, list) and isinstance(data, list):
+    names, data = (
+        next(filter(None, map(node.get, keys)), None) for keys in (_NAME_KEYS, _ROW_KEYS)
+    )
+    if isinstance(names, list) and isinstance(data, list) and not isinstance(data[0], dict):
         return _named_rows(names, data, node.get("index"))
     first_key, first = next(iter(node.items()))
     if isinstance(first, dict) and is_time(first_key) and count_price_headings([*_flat(first)]):
@@ -179,6 +183,7 @@ def _table_in(node: dict[str, Any], facts: dict[str, str]) -> Iterable[Any] | No
 
 
 def _named_rows(names: list[Any], rows: list[Any], index: Any) -> Iterator[dict[str, Any]]:
+    names = [name.get("name", "") if isinstance(name, dict) else name for name in names]
     headings = [" ".join(map(str, name)) if isinstance(name, list) else str(name) for name in names]
     labels = index if isinstance(index, list) else []
     for number, (label, row) in enumerate(zip_longest(labels, rows), 1):
