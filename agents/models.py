@@ -144,4 +144,5 @@ class Call(TenantModel):
 # Django finds an app's tables through this module.
 import agents.conversations.models  # noqa: E402
 import agents.llm.models  # noqa: E402
-import agents.personas.models  # noqa: E402, F401
+import agents.personas.models  # noqa: E402
+import agents.reports.models  # noqa: E402, F401

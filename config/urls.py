@@ -27,6 +27,7 @@ urlpatterns = [
     path("api/", include("agents.indicator_preview.api")),
     path("api/", include("agents.personas.api")),
     path("api/", include("agents.memories.api")),
+    path("api/", include("agents.reports.api")),
     path("api/", include("backtests.api")),
     path("api/", include("backtests.workbench.api")),
     path("api/", include("backtests.results_api")),

@@ -15,6 +15,7 @@ _SECTIONS = (
     ("accounts", "Accounts", "wallet"),
     ("inbox", "Approvals", "inbox"),
     ("risk", "Risk", "shield"),
+    ("reports", "Reports", "page"),
     ("screening", "Screening", "funnel"),
     ("datasets", "Datasets", "data"),
     ("models", "Models", "chip"),

@@ -32,7 +32,7 @@ def book_risks(workspace_id: UUID) -> list[BookRisk]:
     books = Book.objects.within(workspace_id).filter(closed=False).order_by("created_at")
     books = books.select_related("guard", "account__replay")
     books = books.prefetch_related("positions", "account__quotes", "account__differences")
-    return [_risk_of(book) for book in books if book.positions.all() or not book.is_external]
+    return [risk_of(book) for book in books if book.positions.all() or not book.is_external]
 
 
 def as_overseer(staff: User, workspace: Workspace) -> Actor:
@@ -41,7 +41,7 @@ def as_overseer(staff: User, workspace: Workspace) -> Actor:
     return Actor(Membership(workspace=workspace, user=staff, role=Role.RISK_OFFICER), is_staff=True)
 
 
-def _risk_of(book: Book) -> BookRisk:
+def risk_of(book: Book) -> BookRisk:
     usage = book_usage(book, book.account.clock)
     confirmed = (each for each in book.account.differences.all() if each.confirmed)
     differences = sorted({each.symbol for each in confirmed if each.book_id in (None, book.id)})

@@ -123,6 +123,7 @@ def furnish(owner):
         "persona": persona,
         **furnish_link(owner),
         **furnish_notifications(owner),
+        "report_id": furnish_report(owner, trader),
     }
 
 
@@ -138,6 +139,12 @@ def furnish_notifications(owner):
     told = delivery["notification"]["id"]
     owner.post(f"/api/notifications/{told}/read")
     return {"channel_id": channel["id"], "delivery_id": delivery["id"], "notification_id": told}
+
+
+def furnish_report(owner, trader):
+    owner.patch(f"{trader.account_path}/report-schedule", {"briefing": False})
+    body = {"account": trader.account["id"], "kind": "end_of_day"}
+    return owner.create("/api/reports", body)["id"]
 
 
 def furnish_upload(owner):

@@ -50,13 +50,17 @@ def standings(workspace_id: UUID, agents: Iterable[Agent]) -> dict[UUID, list[St
     rows = Book.objects.within(workspace_id).filter(agent_id__in=[agent.id for agent in agents])
     rows = rows.select_related("guard", "account__replay").order_by("created_at")
     for book in rows.prefetch_related("positions", "account__quotes"):
-        figures = Watch.from_json(book.guard.watch).figures(len(book.positions.all()))
-        goals = [
-            {**goal, "text": in_words(goal), "state": state_of(goal, figures)}
-            for goal in book.guard.goals
-        ]
-        found[book.agent_id].append(Standing(book, books.equity_of(book), goals, feeds[book.id]))
+        standing = Standing(book, books.equity_of(book), goals_of(book), feeds[book.id])
+        found[book.agent_id].append(standing)
     return found
+
+
+def goals_of(book: Book) -> list[dict[str, Any]]:
+    figures = Watch.from_json(book.guard.watch).figures(len(book.positions.all()))
+    return [
+        {**goal, "text": in_words(goal), "state": state_of(goal, figures)}
+        for goal in book.guard.goals
+    ]
 
 
 def stalled_books(workspace_id: UUID) -> dict[str, set[UUID]]:

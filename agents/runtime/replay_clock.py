@@ -10,6 +10,7 @@ from accounts.events import announce
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
 from agents.models import Run
+from agents.reports.replays import ReplayReports
 from agents.runtime.control import end_runs
 from agents.runtime.lease import Lease, Rest
 from agents.runtime.replayed import replayed_timeline
@@ -41,6 +42,7 @@ class ReplayTurns(ABC):
 
     def _play(self) -> Rest:
         self._timeline, self._began = replayed_timeline(*self._ids), time.monotonic()
+        self._reports = ReplayReports(self._timeline)
         while not self._is_over():
             with trading_lock(self._run.workspace_id):
                 turn = self._wait_or_turn()
@@ -69,6 +71,7 @@ class ReplayTurns(ABC):
             return Rest(_POLL_SECONDS)
         if retire_ended_symbols(account, self._timeline):
             return Rest(0)
+        self._reports.make_if_due(account)
         if account.bars_played == len(self._timeline):
             end_runs(runs, "The replay reached the end of its data")
             return Rest(0)

@@ -36,6 +36,7 @@ class ReplayTick(ReplayTurns):
                 and not notices.exists()
                 and (quiet := quiet_bars_due(account, self._timeline))
             ):
+                quiet = min(quiet, self._reports.due_after - account.bars_played)
                 return partial(self._decide_ahead, quiet, _footing(account))
             play_next_bar(account, self._timeline)
         return partial(self._decide, list(notices))

@@ -16,13 +16,13 @@ def news(person, kind=""):
     for workspace_id in notifying.workspaces_with_news():
         notifying.read_ledger(workspace_id)
     assert notifying.workspaces_with_news() == []
-    return told(person, kind and f"?kind={kind}")
+    return [each for each in told(person, kind and f"?kind={kind}") if each["kind"] != "report"]
 
 
 def test_an_approval_its_fill_a_breaker_and_kills(owner, outsider):
     series, limits = bars(100, 100, 50, 50), {"max_daily_loss_pct": 10}
     trader = Trader(owner, "buy", series=series, autonomy="approval", limits=limits).start(1)
-    assert told(owner) == []
+    assert told(owner, "?kind=approval") == []
     [asked] = news(owner)
     assert (asked["title"], asked["data"]["seq"]) == ("Buyer asks to buy 95 X", 1)
     assert asked["url"].endswith("/approvals")

@@ -1,0 +1,1 @@
+"""Briefings, end-of-day reports and those that agents write."""
