@@ -1,0 +1,1 @@
+"""Written strategies, the loop that ticks them, and its journal."""
