@@ -26,6 +26,8 @@ class AgentStatus(models.TextChoices):
 class Agent(Record):
     name = models.CharField(max_length=100)
     description = models.TextField(blank=True)
+    # The first part of its strategies' ids, from its name when it got the first.
+    slug = models.CharField(max_length=60, blank=True)
     kind = models.CharField(max_length=20, choices=AgentKind, default=AgentKind.CODE)
     status = models.CharField(max_length=20, choices=AgentStatus)
     error_log = models.TextField(blank=True)
@@ -49,6 +51,13 @@ class Agent(Record):
     envelope = models.JSONField(default=dict)
     goals = models.JSONField(default=list)
     updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "workspace", "slug", name="one_agent_slug", condition=~models.Q(slug="")
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -133,4 +142,5 @@ class Call(TenantModel):
 
 # Django finds an app's tables through this module.
 import agents.llm.models  # noqa: E402
-import agents.personas.models  # noqa: E402, F401
+import agents.personas.models  # noqa: E402
+import agents.playbooks.models  # noqa: E402, F401

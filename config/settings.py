@@ -159,6 +159,7 @@ CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
 CELERY_IMPORTS = [
     "agents.memories.tasks",
     "agents.personas.tasks",
+    "agents.playbooks.tasks",
     "market.screening.tasks",
     "market.uploads.tasks",
 ]
@@ -169,6 +170,7 @@ CELERY_TASK_ROUTES = {
     "agents.tick": {"queue": "ticks"},
     "agents.think": {"queue": "models"},
     "agents.debate": {"queue": "models"},
+    "agents.dry_run": {"queue": "models"},
     "agents.poll": {"queue": "feeds"},
     "risk.catch_up": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
@@ -185,6 +187,7 @@ CELERY_BEAT_SCHEDULE = {
     "sweep feeds": {"task": "agents.sweep_feeds", "schedule": 1, "options": {"expires": 5}},
     "monitor": {"task": "agents.monitor", "schedule": crontab(), "options": {"expires": 50}},
     "sweep debates": {"task": "agents.sweep_debates", "schedule": 15, "options": {"expires": 30}},
+    "sweep dry runs": {"task": "agents.sweep_dry_runs", "schedule": 15, "options": {"expires": 30}},
     "forget abandoned grants": {"task": "brokers.forget_abandoned", "schedule": 600},
     "forget uploads": {"task": "market.forget_uploads", "schedule": 600},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},

@@ -23,6 +23,7 @@ urlpatterns = [
     path("api/", include("agents.llm.api")),
     path("api/", include("agents.indicator_preview.api")),
     path("api/", include("agents.personas.api")),
+    path("api/", include("agents.playbooks.api")),
     path("api/", include("agents.memories.api")),
     path("api/", include("backtests.api")),
     path("api/", include("backtests.results_api")),

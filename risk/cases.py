@@ -149,6 +149,8 @@ class Hearing:
         entering = [each for each in self._orders if each.book_id == book.id and each.is_entry]
         own = usage_from(book, self._state, self._marks, entering, *at)
         checks = [Check("agent", book.guard.envelope, own)]
+        if book.guard.playbook_limits and self._origin != Origin.PERSON:
+            checks.append(Check("playbook", book.guard.playbook_limits, own))
         for whose, envelope in wider.items():
             everywhere = BrokerAccount.objects.within(book.workspace_id)
             total = accounts_usage([book.account] if whose == "account" else everywhere, *at)

@@ -82,7 +82,7 @@ class Persona:
     def cadence(self) -> int:
         return self.decide_every or ARCHETYPES[self.archetype].cadence
 
-    def prompt(self, name: str) -> str:
+    def prompt(self, name: str, rules: str = _RULES) -> str:
         archetype = ARCHETYPES[self.archetype]
         traits = [
             f"- {trait.replace('_', ' ').capitalize()}: {self.attitude[trait] * 100:g} of 100. "
@@ -93,7 +93,7 @@ class Persona:
             f"Style: {archetype.name}": archetype.posture,
             "Attitude": "\n".join(traits),
             "Your owner's trading policy, which comes before your style": self.policy,
-            "Rules": _RULES,
+            "Rules": rules,
         }
         parts = [f"# {title}\n{text}" for title, text in sections.items() if text]
         return "\n\n".join([f"You are {name}, a trading agent.", *parts]) + "\n"

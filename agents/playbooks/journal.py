@@ -89,7 +89,7 @@ class Journal:
             "cost": _cost(ticks),
             "latest": latest and self.outline(latest),
             # What a dry run said is only in its own section, since reading that unlocks trading.
-            "last_reply": last.reply if last and not last.session.is_dry else "",
+            "last_reply": last.transcript.get("text", "") if last and not last.session.is_dry else "",
         }
 
     def outline(self, session: Session) -> dict[str, Any]:
@@ -179,9 +179,11 @@ def _cost(ticks: QuerySet[Tick]) -> float:
 
 
 def _tick_json(tick: Tick) -> dict[str, Any]:
-    plain = ("number", "status", "model", "system", "prompt", "risk", "steps", "reply", "failure")
+    plain = ("number", "status", "risk", "failure", "withheld")
     decided = decisions_of(tick).values("seq", "action", "symbol", "verdict", "reason")
-    return {name: getattr(tick, name) for name in (*plain, "withheld", "seconds")} | {
+    return {
+        **tick.transcript,
+        **{name: getattr(tick, name) for name in plain},
         "time": tick.time.isoformat(),
         "cost": float(tick.cost),
         "decisions": list(decided),

@@ -98,6 +98,11 @@ class Session(Record):
         return self.settings.execution_mode == Mode.DRY_RUN
 
     @property
+    def trades(self) -> bool:
+        """While it is under way, and so still has its playbook."""
+        return self.playbook is None or self.playbook.trades
+
+    @property
     def has_ticks_left(self) -> bool:
         most = 1 if self.is_experiment else self.settings.max_ticks
         return not most or self.tick_count < most
@@ -133,17 +138,13 @@ class Tick(Record):
     # By the account's clock.
     time = models.DateTimeField()
     status = models.CharField(max_length=12, choices=TickStatus, default=TickStatus.THINKING)
-    model = models.TextField(blank=True)
-    system = models.TextField(blank=True)
-    prompt = models.TextField(blank=True)
-    risk = models.JSONField(default=dict)
-    steps = models.JSONField(default=list)
-    reply = models.TextField(blank=True)
+    risk = models.JSONField()
+    # As far as it got: the prompts, the tool calls with their results, and the answer.
+    transcript = models.JSONField(default=dict)
     failure = models.TextField(blank=True)
     # What a dry run would have done.
     withheld = models.JSONField(default=list)
     cost = Exact(default=0)
-    seconds = models.FloatField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint("session", "number", name="one_tick")]

@@ -28,6 +28,11 @@ class Launch:
     def settings(self) -> Config:
         return Config.model_validate(self.config)
 
+    @property
+    def limits(self) -> dict[str, float]:
+        """For the gate. A strategy that does not trade leaves the book alone."""
+        return self.settings.limits if self.playbook is None or self.playbook.trades else {}
+
     def accounts(self, agent: Agent) -> list[BrokerAccount]:
         accounts = accounts_named(agent, self.settings.connector_name)
         if len(accounts) > 1 and (self.playbook or self.settings.execution_mode == Mode.DRY_RUN):

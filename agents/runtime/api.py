@@ -7,6 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.access import Permission
+from accounts.api.serializers import Body
+from agents.playbooks.actions import start
+from agents.playbooks.api import CONFIG_HELP
 from accounts.api.views import WorkspaceView
 from agents.models import Agent
 from agents.runtime import control, limit_changes
@@ -17,7 +20,11 @@ from risk import approvals
 from risk.serializers import DecisionSerializer, KillSerializer
 
 
-class StartSerializer(serializers.Serializer):
+class StartSerializer(Body):
+    strategy = serializers.CharField(
+        required=False, allow_null=True, allow_blank=True, help_text="Of a persona: an id."
+    )
+    config = serializers.JSONField(required=False, allow_null=True, help_text=CONFIG_HELP)
     confirmation = serializers.CharField(required=False, help_text="Only real money needs it.")
 
 
@@ -31,8 +38,11 @@ class Start(_AgentView):
 
     @extend_schema(request=StartSerializer)
     def post(self, request: Request, agent_id: UUID) -> Response:
-        Agent.objects.fetch(self.actor.workspace_id, agent_id)
-        return self.one(control.start_agent(self.actor, agent_id, **self.body(StartSerializer)))
+        """A dry run leaves the status as it is. The journal's summary shows how far it is."""
+        agent = Agent.objects.fetch(self.actor.workspace_id, agent_id)
+        start(self.actor, agent_id, **self.body(StartSerializer), by_person=True)
+        agent.refresh_from_db()
+        return self.one(agent)
 
 
 class Stop(_AgentView):

@@ -15,6 +15,7 @@ from agents.checks import checked_terms, params_to_run, syntax_problem
 from agents.library.models import PinnedLibrary
 from agents.library.pins import pin_library
 from agents.models import Agent, AgentStatus, Run
+from agents.playbooks.sessions import Launch, dry_runs_under_way, finish_dry_runs, open_session
 from agents.runtime.lease import wake
 from agents.runtime.placement import starting_point, symbols_on, why_unfit
 from agents.runtime.real_money import require_confirmation
@@ -27,27 +28,42 @@ from risk.breakers import reset_breakers
 from risk.decisions import tell
 from risk.dispatch import dispatch_later
 from risk.halt_state import halt_covering
-from risk.mandates import Mandate, grant, open_book
+from risk.mandates import Mandate, grant, open_book, set_playbook_limits
 from risk.models import Halt, HaltScope
 from risk.withdrawal import withdraw_everything, withdraw_waiting_entries
 
 
-def start_agent(actor: Actor, agent_id: UUID, confirmation: str = "") -> Agent:
-    """One run on each of its accounts. Each keeps the version that is current now."""
+def start_agent(
+    actor: Actor, agent_id: UUID, confirmation: str = "", launch: Launch | None = None
+) -> Agent:
+    """One run on each of its accounts. Each keeps the version that is current now.
+
+    A `launch` comes from `agents.playbooks.actions.start`, which has checked it.
+    """
+    launch = launch or Launch()
     with trading_lock(actor.workspace_id):
         agent = _fetch(actor, agent_id)
         actor.require(Permission.TRADE)
-        accounts = list(agent.accounts.select_related("replay").order_by("created_at"))
-        if obstacle := _obstacle(agent, accounts):
+        accounts = launch.accounts(agent)
+        if agent.status == AgentStatus.RUNNING:
+            raise Conflict("The agent is already running.")
+        if obstacle := why_unable(agent, accounts):
             raise Conflict(obstacle)
         require_confirmation(agent, accounts, confirmation)
         library = pin_library(agent)
         # A stopped run may still be in its last tick, which must not trade beside the new one.
         agent.runs.update(epoch=F("epoch") + 1)
         for account in accounts:
-            _begin_run(actor, agent, account, library)
+            book = ready_book(agent, account)
+            grant(actor, book, mandate_of(agent))
+            set_playbook_limits(book, launch.limits)
+            run = _begin_run(agent, book, library)
+            if agent.is_persona:
+                open_session(actor, agent, account, launch, run)
         _set_status(agent, AgentStatus.RUNNING)
         summary = f"Started version {agent.version} of {agent.name}, as {agent.autonomy}"
+        if playbook := launch.playbook:
+            summary += f", on version {playbook.number} of {playbook.strategy.key}"
         audit.record(actor, "agent.start", summary, id=str(agent.id))
     return agent
 
@@ -57,12 +73,16 @@ def stop_agent(actor: Actor, agent_id: UUID) -> Agent:
     with trading_lock(actor.workspace_id):
         agent = _fetch(actor, agent_id)
         actor.require(Permission.HALT)
+        cause = f"{actor.user.email} stopped it"
+        if was_dry := finish_dry_runs(dry_runs_under_way(agent), cause):
+            summary = f"Stopped the dry run of {agent.name}"
+            audit.record(actor, "agent.stop", summary, id=str(agent.id))
         if agent.status == AgentStatus.RUNNING:
-            end_runs(agent.runs.all(), f"{actor.user.email} stopped it")
+            end_runs(agent.runs.all(), cause)
             books = Book.objects.within(actor.workspace_id).filter(agent_id=agent.id)
             withdraw_waiting_entries(books, "The agent was stopped")
             audit.record(actor, "agent.stop", f"Stopped {agent.name}", id=str(agent.id))
-        elif agent.status != AgentStatus.STOPPED:
+        elif agent.status != AgentStatus.STOPPED and not was_dry:
             raise Conflict(f"The agent is {agent.status}, not running.")
         return _fetch(actor, agent_id)
 
@@ -147,11 +167,9 @@ def _set_status(agent: Agent, status: AgentStatus, error_log: str = "") -> None:
     announce(agent.workspace_id, "agent", id=str(agent.id))
 
 
-def _obstacle(agent: Agent, accounts: list[BrokerAccount]) -> str:
+def why_unable(agent: Agent, accounts: list[BrokerAccount]) -> str:
     if not settings.RUNTIME_ENABLED:
         return "Agents do not run on this server. Its operator sets TRADEHELM_RUNTIME_ENABLED=1."
-    if agent.status == AgentStatus.RUNNING:
-        return "The agent is already running."
     if halt := halt_of(agent):
         return f"{halt}. It must be resumed before the agent can start."
     if not accounts:
@@ -161,9 +179,8 @@ def _obstacle(agent: Agent, accounts: list[BrokerAccount]) -> str:
     return next(filter(None, (why_unfit(agent, account) for account in accounts)), "")
 
 
-def _begin_run(
-    actor: Actor, agent: Agent, account: BrokerAccount, library: PinnedLibrary | None
-) -> None:
+def ready_book(agent: Agent, account: BrokerAccount) -> Book:
+    """Its book there, on its present terms. Call it under the trading lock."""
     symbols = symbols_on(agent, account)
     defaults = {
         "fee": account.fee,
@@ -176,9 +193,13 @@ def _begin_run(
     book = open_book(account, agent.id, agent.name, capital)
     book.settings, book.symbols, book.flattening = terms.to_json(), symbols, ""
     book.save(update_fields=["settings", "symbols", "flattening"])
-    grant(actor, book, mandate_of(agent))
+    return book
+
+
+def _begin_run(agent: Agent, book: Book, library: PinnedLibrary | None) -> Run:
+    account, symbols = book.account, book.symbols
     _tell_of_positions(book)
-    run = Run.objects.create(
+    run: Run = Run.objects.create(
         workspace_id=agent.workspace_id,
         agent=agent,
         version=agent.current_version,
@@ -189,7 +210,7 @@ def _begin_run(
             "symbol": symbols[0],
             "symbols": symbols,
             "initial_capital": float(book.capital),
-            **terms.told(),
+            **book.terms.told(),
             "params": params_to_run(agent.current_version.code, agent.params),
         },
         thinks=agent.is_persona,
@@ -199,6 +220,7 @@ def _begin_run(
     wake(Run.objects.filter(pk=run.pk))
     if not account.is_paper:
         dispatch_later(account)  # It looks up the symbols' rules.
+    return run
 
 
 def _tell_of_positions(book: Book) -> None:

@@ -10,6 +10,7 @@ from accounts.events import announce, enqueue
 from accounts.locks import trading_lock
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.models import Run
+from agents.playbooks.drawdown import watch_drawdowns
 from agents.runtime.control import end_runs
 from agents.runtime.lease import wake
 from agents.runtime.placement import request_poll
@@ -84,4 +85,5 @@ def monitor(workspace_id: UUID) -> None:
         if ruined := watch_over(account, symbols[account.id]):
             with trading_lock(workspace_id):
                 end_runs(Run.objects.filter(book__in=ruined), "Its book was liquidated")
+    watch_drawdowns(workspace_id)
     announce(workspace_id, "clock")

@@ -10,7 +10,7 @@ from accounts.errors import OUR_OWN_FAULT
 from accounts.locks import trading_lock
 from accounts.tenancy import run_in_workspace, workspace_scope
 from agents.models import Run
-from agents.personas.ticks import PersonaFeedTick, PersonaReplayTick
+from agents.playbooks.ticks import PersonaFeedTick, PersonaReplayTick
 from agents.runtime.control import end_runs
 from agents.runtime.feed_tick import FeedTick
 from agents.runtime.lease import Lease, LeaseLost, Rest

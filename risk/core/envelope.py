@@ -97,6 +97,9 @@ def entry_breaches(
     for name, after in (
         ("max_position_size", usage.symbol_exposure + notional),
         ("max_open_exposure", exposure),
+        # The same two, as a playbook names them.
+        ("max_position_size_quote", usage.symbol_exposure + notional),
+        ("total_amount_quote", exposure),
         ("max_leverage", leverage),
         ("max_orders_per_hour", usage.orders_last_hour + 1),
         ("max_quantity", (usage.symbol_quantity + quantity) / lot_size),

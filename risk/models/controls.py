@@ -12,6 +12,8 @@ class Guard(TenantModel):
     autonomy = models.CharField(max_length=10)
     envelope = models.JSONField()
     goals = models.JSONField()
+    # Those of the playbook that was last started on the book.
+    playbook_limits = models.JSONField(default=dict)
     # Whose consent full auto rests on.
     armed_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     watch = models.JSONField()
