@@ -160,6 +160,8 @@ CELERY_IMPORTS = [
     "agents.memories.tasks",
     "agents.personas.tasks",
     "agents.playbooks.tasks",
+    "brokers.linked.downloads",
+    "market.downloads.tasks",
     "market.screening.tasks",
     "market.uploads.tasks",
 ]
@@ -172,11 +174,13 @@ CELERY_TASK_ROUTES = {
     "agents.debate": {"queue": "models"},
     "agents.dry_run": {"queue": "models"},
     "agents.poll": {"queue": "feeds"},
+    "market.download": {"queue": "feeds"},
     "risk.catch_up": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
     # That worker alone holds the connections to real brokers.
     "risk.tend": {"queue": "orders"},
     "agents.poll_broker": {"queue": "orders"},
+    "brokers.download": {"queue": "orders"},
 }
 CELERY_BEAT_SCHEDULE = {
     "sweep screens": {"task": "market.sweep_screens", "schedule": 20, "options": {"expires": 30}},
@@ -189,6 +193,7 @@ CELERY_BEAT_SCHEDULE = {
     "sweep debates": {"task": "agents.sweep_debates", "schedule": 15, "options": {"expires": 30}},
     "sweep dry runs": {"task": "agents.sweep_dry_runs", "schedule": 15, "options": {"expires": 30}},
     "forget abandoned grants": {"task": "brokers.forget_abandoned", "schedule": 600},
+    "downloads": {"task": "market.sweep_downloads", "schedule": 15, "options": {"expires": 30}},
     "forget uploads": {"task": "market.forget_uploads", "schedule": 600},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }

@@ -13,17 +13,16 @@ from agents.sandbox.errors import AgentError
 from agents.sandbox.untrusted import clean_text
 
 
-def current_library(agent: Agent, code: str | None = None) -> Library:
-    """For its saved code, or for this. Raises AgentError for what cannot be had."""
-    return gather(_source(agent, code), WorkspaceShelf(agent.workspace_id))
+def library_to_run(agent: Agent, code: str | None = None) -> Library:
+    """For its saved code, or for this."""
+    try:
+        return gather(_source(agent, code), WorkspaceShelf(agent.workspace_id))
+    except AgentError as error:
+        raise Conflict(error.message) from None
 
 
 def pin_library(agent: Agent) -> PinnedLibrary | None:
-    try:
-        library = current_library(agent)
-    except AgentError as error:
-        raise Conflict(error.message) from None
-    if not library:
+    if not (library := library_to_run(agent)):
         return None
     text = json.dumps(library)
     pin, _ = PinnedLibrary.objects.get_or_create(
