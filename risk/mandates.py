@@ -97,5 +97,9 @@ def grant(actor: Actor, book: Book, mandate: Mandate, *, arming: bool = True) ->
 
 def set_playbook_limits(book: Book, limits: dict[str, float]) -> None:
     """They bind the agent beside its envelope until its next start. Hold the trading lock."""
-    if Guard.objects.filter(book=book).exclude(playbook_limits=limits).update(playbook_limits=limits):
+    if (
+        Guard.objects.filter(book=book)
+        .exclude(playbook_limits=limits)
+        .update(playbook_limits=limits)
+    ):
         ledger.append(book.workspace_id, "playbook_limits", book=book.id, limits=limits)

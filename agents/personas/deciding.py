@@ -1,40 +1,29 @@
 """What becomes of a running persona's thought."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
 from django.utils import timezone
 
-from accounts.locks import trading_lock
-from accounts.tenancy import workspace_scope
 from agents.llm.errors import BudgetExhausted, ProviderUnavailable
 from agents.models import Run
 from agents.personas import trading
 from agents.personas.execution import Move
 from agents.personas.models import Insight
-from agents.personas.persona import Persona
-from agents.personas.situation import Situation
 from agents.personas.thinking import Mind, Thought
-from agents.runtime.lease import Lease
-from agents.runtime.observation import Observation
-from agents.runtime.recording import record
-from agents.runtime.replay_clock import ReplayTurns
 from brokers.core.intents import ENTRIES, HOLD
-from brokers.models import BrokerAccount
 from market.feeds.condition import is_stale
 from market.feeds.sources import source_of
 from risk import ledger
 from risk.breakers import trip_breaker
 from risk.core.gate import Ruling, Verdict
 from risk.dispatch import dispatch_soon
-from risk.live import catch_up
 from risk.models import Decision, Guard
-from risk.replay import play_next_bar
 
 
-def act_on(run: Run, mind: Mind | None, thought: Thought | None, began: datetime, tick: UUID) -> None:
+def act_on(
+    run: Run, mind: Mind | None, thought: Thought | None, began: datetime, tick: UUID
+) -> None:
     """Call it under the trading lock. With no mind there is no thought."""
     if mind is None or thought is None:
         _say_once(run, Move("", HOLD, ruling=Ruling(Verdict.HELD, trading.NO_MODEL)))

@@ -62,7 +62,7 @@ def _loaded(text: str) -> dict[Any, Any]:
         raise Invalid("file", f"Front matter has at most {_MAX_FRONT_MATTER:,} characters.")
     try:
         _require_plain(text)
-        front = yaml.load(text, _Loader)  # noqa: S506
+        front = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", at line {error.problem_mark.line + 2}" if error.problem_mark else ""
         raise Invalid("file", f"The front matter is not YAML{line}: {error.problem}.") from None

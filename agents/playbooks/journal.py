@@ -65,7 +65,9 @@ class Journal:
             return {"learnings": [*map(_note_json, self.learnings())]}
         if section == "runs":
             return {
-                name: [*map(self.outline, self.sessions().filter(is_experiment=flag)[:_MOST_LISTED])]
+                name: [
+                    *map(self.outline, self.sessions().filter(is_experiment=flag)[:_MOST_LISTED])
+                ]
                 for name, flag in (("sessions", False), ("experiments", True))
             }
         session = self.session(section)
@@ -89,7 +91,9 @@ class Journal:
             "cost": _cost(ticks),
             "latest": latest and self.outline(latest),
             # What a dry run said is only in its own section, since reading that unlocks trading.
-            "last_reply": last.transcript.get("text", "") if last and not last.session.is_dry else "",
+            "last_reply": last.transcript.get("text", "")
+            if last and not last.session.is_dry
+            else "",
         }
 
     def outline(self, session: Session) -> dict[str, Any]:

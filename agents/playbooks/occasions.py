@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db import transaction
 from django.utils import timezone
 
 from accounts.access import Actor
-from accounts.errors import Conflict
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
 from agents.models import Agent
@@ -112,7 +110,10 @@ class DryTick(Ticking):
         """The book as a real start would leave it."""
         session = self.session
         with trading_lock(session.workspace_id), transaction.atomic():
-            agent, account = Agent.objects.get(pk=session.agent_id), fresh_account(session.account_id)
+            agent, account = (
+                Agent.objects.get(pk=session.agent_id),
+                fresh_account(session.account_id),
+            )
             book = ready_book(agent, account)
             # A start would refuse full auto without consent. Here the gate says so instead.
             grant(self._actor, book, mandate_of(agent)._replace(autonomy="approval"))

@@ -1,11 +1,9 @@
 """Plays one tick of a session, real or dry, and keeps its record."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 from accounts.access import Actor, Permission
-from brokers.models import Book
 from accounts.errors import Invalid
 from accounts.events import announce
 from accounts.models import Membership, Scope
@@ -25,6 +23,7 @@ from agents.tools.catalogue import tools_for
 from agents.tools.loop import converse
 from agents.tools.tool import ToolContext
 from agents.tools.transcript import Ending, Transcript
+from brokers.models import Book
 
 OUR_FAULT = "Tradehelm itself failed. The server's log says why."
 WORKER_GONE = "Its worker stopped. Whatever it had done stands."
@@ -58,7 +57,9 @@ def mind_of(occasion: Ticking) -> Mind | None:
         return None
     if (model := model or model_for(session.workspace_id, persona.model)) is None:
         return None
-    payer = Payer(session.workspace_id, session.agent_id, "dry run" if session.is_dry else "decision")
+    payer = Payer(
+        session.workspace_id, session.agent_id, "dry run" if session.is_dry else "decision"
+    )
     return Mind(persona, system_prompt(session), model, payer, check_in=occasion.check_in)
 
 
@@ -85,7 +86,9 @@ def play_strategy(
     context = ToolContext(
         actor, session.agent, occasion, seen.clock, book, session.is_dry, withheld=tick.withheld
     )
-    tools = [each for each in tools_for(context) if session.trades or each.name not in TRADING_TOOLS]
+    tools = [
+        each for each in tools_for(context) if session.trades or each.name not in TRADING_TOOLS
+    ]
     facts = Deliberation(mind, seen, trading.memory_of(session.persona, seen)).thought.context.text
     with workspace_scope(session.workspace_id):
         prompt = tick_prompt(tick, facts)

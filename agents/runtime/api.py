@@ -8,10 +8,10 @@ from rest_framework.response import Response
 
 from accounts.access import Permission
 from accounts.api.serializers import Body
-from agents.playbooks.actions import start
-from agents.playbooks.api import CONFIG_HELP
 from accounts.api.views import WorkspaceView
 from agents.models import Agent
+from agents.playbooks.actions import start
+from agents.playbooks.api import CONFIG_HELP
 from agents.runtime import control, limit_changes
 from agents.serializers import AgentSerializer
 from brokers.models import ClosedTrade
