@@ -7,8 +7,11 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.llm.operator import check_settings
+        from agents.playbooks import orders, tools
         from agents.runtime.control import follow_halts
+        from agents.tools.catalogue import register
         from risk.halts import listeners
 
         listeners.append(follow_halts)
+        register(*orders.TOOLS, *tools.TOOLS)
         checks.register(check_settings)

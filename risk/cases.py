@@ -94,7 +94,7 @@ class Hearing:
         On paper it always waits for its fill's turn, which is when a backtest sizes it.
         """
         book, intent = self._book, self.intent
-        is_signal = self._origin == Origin.AGENT and intent.amount is None
+        is_signal = self._origin == Origin.AGENT and intent.amount is None and not intent.kind
         if len(book.symbols) < 2 or intent.action not in ENTRIES or not is_signal:
             return False
         if autonomy == "advisory" or self._symbol not in self._quotes:
@@ -127,12 +127,14 @@ class Hearing:
         own = [order for order in self._orders if order.book_id == book.id]
         if self.intent.kind == PROTECT:  # A position keeps its stop while its exit waits.
             own = [order for order in own if order.status in SENT]
+        # An order, unlike a signal, means its quantity whatever the book's sizing.
+        is_exact = self._origin == Origin.PERSON or self.intent.kind
         return plan_order(
             self.intent,
             symbol,
             self._state,
             self._marks,
-            replace(book.terms, sizing="signal") if self._origin == Origin.PERSON else book.terms,
+            replace(book.terms, sizing="signal") if is_exact else book.terms,
             being_entered={
                 order.symbol: Decimal(order.notional)
                 for order in own

@@ -15,6 +15,9 @@ from agents.llm.actions import add_model, set_agent_budget
 from agents.llm.budgets import Payer, reserve
 from agents.llm.models import RecordedReply
 from agents.memories.sweep import sweep as remember_decisions
+from agents.models import Agent
+from agents.playbooks import journal
+from agents.playbooks.proposals import propose_going_live
 from brokers.core.instruments import Abilities, Instrument, Netting
 from brokers.core.intents import Intent
 from brokers.linked.linking import choose_accounts
@@ -30,8 +33,9 @@ from risk.linked.happenings import book_happening
 from risk.second_person import require_second_person
 from tests.cast import BUYER, RISING
 from tests.market.outside import furnish_market
-from tests.model_server import ModelServer
-from tests.personas import PersonaTrader, by_schema, order, proposal
+from tests.model_server import ModelServer, call, steps
+from tests.personas import by_schema, order, proposal
+from tests.playbooks import LIMITED, TRADING, Player
 from tests.trading import Trader, open_account
 
 GLOBAL_MODELS = {
@@ -173,7 +177,7 @@ def furnish_persona(owner):
     reply = proposal(order(reasoning=MARK, evidence=[{"fact": MARK, "value": 1}]), reasoning=MARK)
     with ModelServer(by_schema(reply, view)) as server, pytest.MonkeyPatch.context() as patch:
         server.become_default(patch)
-        persona = PersonaTrader(owner, name=MARK, policy=MARK).start(1)
+        persona = Player(owner, name=MARK, policy=MARK).start(1)
         debate = persona.debate(question=MARK)
         first, second = (owner.upload(name=MARK, symbol=name).json() for name in (MARK, "X"))
         tested = owner.backtest(persona.agent, first, datasets=[second["id"]], decide_every=9)
@@ -181,9 +185,26 @@ def furnish_persona(owner):
         AgentTask.objects.create(
             workspace_id=owner.workspace_id, agent_id=persona.id, kind="task", text=MARK
         )
+    strategy = furnish_playbook(owner, persona)
     insight = persona.list("decisions", "evidence")[0][-1]["insight"]
     ids = {"agent_id": persona.id, "insight_id": insight, "debate_id": debate["id"]}
-    return ids | {"backtest_id": tested["id"]}
+    return ids | strategy | {"backtest_id": tested["id"]}
+
+
+def furnish_playbook(owner, persona):
+    strategy = persona.write(
+        TRADING + MARK, name=MARK, description=MARK, trading_context=MARK, **LIMITED
+    )
+    script = steps(call("place_order", symbol="X", action="buy", amount=9, reason=MARK), MARK)
+    with ModelServer(script) as server, pytest.MonkeyPatch.context() as patch:
+        server.become_default(patch)
+        persona.dry_run(strategy)
+    owner.do(propose_going_live, persona.id, strategy, MARK, {})
+    with owner.scope():
+        agent = Agent.objects.get(pk=persona.id)
+        journal.write(agent, None, MARK, timezone.now(), is_learning=True)
+    learning = persona.journal("learnings")["learnings"][0]["id"]
+    return {"strategy_id": strategy, "learning_id": learning, "section": "experiment:1"}
 
 
 def furnish_models(owner, agent_id):

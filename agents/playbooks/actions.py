@@ -67,7 +67,7 @@ def update_strategy(
     base_version: int | None = None,
     by_agent: bool = False,
 ) -> Strategy:
-    """Any change is a version. `config` is merged with the present one, and a null removes a key."""
+    """Any change is a version. `config` merges with the present one, and a null removes a key."""
     with trading_lock(actor.workspace_id):
         strategy = _idle(actor, agent_id, strategy_id)
         old = strategy.current

@@ -15,13 +15,11 @@ from accounts.api.serializers import Body, Reply
 from accounts.api.views import WorkspaceView
 from agents.models import Agent
 from agents.playbooks import actions, files, journal, proposals
-from agents.playbooks.config import Config
+from agents.playbooks.config import CONFIG_HELP
 from agents.playbooks.models import Strategy, StrategyVersion
 from agents.playbooks.sessions import why_not_ready
 from agents.playbooks.strategies import fetch_strategy, strategies_of
 from agents.serializers import AgentSerializer
-
-CONFIG_HELP = f"Any of: {', '.join(Config.model_fields)}. A null removes a key."
 
 
 class StrategyVersionSerializer(Reply):
@@ -50,7 +48,7 @@ class StrategySerializer(Reply):
         )
 
     def get_obstacle(self, strategy: Strategy) -> str:
-        return why_not_ready(strategy.current, Config.model_validate(strategy.current.config))
+        return why_not_ready(strategy.current, strategy.current.settings)
 
 
 class NewStrategySerializer(Body):
@@ -160,7 +158,7 @@ class Dismiss(Confirm):
 class JournalSection(_AgentsView):
     @extend_schema(parameters=[JournalQuerySerializer], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, agent_id: UUID) -> Response:
-        """Reading a finished dry run counts as a person's having seen it."""
+        """Reading a finished dry run counts as having seen it, if the token may approve."""
         query = JournalQuerySerializer(data=request.query_params)
         query.is_valid(raise_exception=True)
         return Response(journal.read(self.actor, agent_id, **query.validated_data, by_person=True))

@@ -65,13 +65,20 @@ class Config(_Keys):
         None, description="The most that may be held or committed in all."
     )
     agent_key: str = Field("", max_length=200, description="A model. The agent's own by default.")
-    risk_limits: RiskLimits = RiskLimits()
+    risk_limits: RiskLimits = RiskLimits.model_validate({})
     server_name: Literal[""] = Field("", description="Only for imported playbooks, and empty.")
 
     @property
     def limits(self) -> dict[str, float]:
         every = self.risk_limits.model_dump() | {"total_amount_quote": self.total_amount_quote}
         return {name: value for name, value in every.items() if value is not None}
+
+
+_KEYS = ", ".join(name for name in Config.model_fields if name != "server_name")
+CONFIG_HELP = (
+    f"Any of: {_KEYS}. execution_mode is one of {', '.join(Mode)}. "
+    f"risk_limits has: {', '.join(RiskLimits.model_fields)}. A null removes a key."
+)
 
 
 def merged(stored: Mapping[str, Any], changes: Any) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class _Loader(yaml.SafeLoader):
     """Dates stay text, so that every value is one of JSON's."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def _loaded(text: str) -> dict[Any, Any]:

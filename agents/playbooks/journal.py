@@ -144,6 +144,8 @@ def read(
 
 def mark_seen(actor: Actor, session: Session) -> None:
     """A person has been shown it. Only a dry run that finished well counts."""
+    if not actor.may(Permission.APPROVE):
+        return
     unseen = Session.objects.filter(pk=session.pk, seen_by=None)
     if session.status == "done" and session.playbook_id and unseen.update(seen_by=actor.user):
         summary = f"Read a dry run of version {session.strategy_version} of {session.strategy_key}"
@@ -155,6 +157,8 @@ def write(
     agent: Agent, session: Session | None, text: str, time: datetime, *, is_learning: bool
 ) -> None:
     text = checked_text("text", text.strip(), MAX_NOTE)
+    if session is None and not is_learning:
+        raise Invalid("kind", "A note belongs to a session. Outside one, write a learning.")
     learnings = Journal(agent).learnings()
     if is_learning and learnings.filter(text=text, time__lte=time).exists():
         return

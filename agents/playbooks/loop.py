@@ -81,7 +81,7 @@ class Loop:
     def _play_default(self, occasion: RealTick, seen: Situation) -> None:
         mind, began = playing.mind_of(occasion), timezone.now()
         with self._lease.kept():
-            thought = mind and playing.play_default(occasion, mind, seen)
+            thought = playing.play_default(occasion, mind, seen) if mind else None
         with trading_lock(self._run.workspace_id):
             self._take_stock()
             act_on(self._run, mind, thought, began, occasion.tick.id)

@@ -46,6 +46,10 @@ class StrategyVersion(Record):
     def trades(self) -> bool:
         return trades(self.instructions)
 
+    @property
+    def settings(self) -> Config:
+        return Config.model_validate(self.config)
+
 
 class Session(Record):
     """One launch on one account. Loops are numbered apart from experiments."""

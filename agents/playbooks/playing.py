@@ -33,7 +33,7 @@ ORPHANED = "Whoever started it may no longer trade in this workspace"
 def starter_of(session: Session) -> Actor | None:
     """As the member is now, and with no scope to approve. Call it in the workspace's scope."""
     members = Membership.objects.select_related("user", "workspace")
-    member = members.filter(pk=session.started_by_id, user__is_active=True).first()
+    member = members.filter(pk__in=[session.started_by_id], user__is_active=True).first()
     actor = member and Actor(member, frozenset({Scope.READ, Scope.TRADE}))
     return actor if actor and actor.may(Permission.TRADE) else None
 

@@ -10,8 +10,9 @@ from accounts.events import announce
 from accounts.locks import trading_lock
 from accounts.text import checked_text
 from agents.playbooks.actions import launch_of, start
-from agents.playbooks.config import Mode, RiskLimits
+from agents.playbooks.config import Config, Mode, RiskLimits
 from agents.playbooks.models import Session, Strategy
+from agents.playbooks.sessions import why_not_ready
 from agents.playbooks.strategies import fetch_strategy
 
 MAX_REASON = 1_000
@@ -39,6 +40,11 @@ def propose_going_live(
         summary = f"{strategy.agent.name} proposed to run {strategy.key} for real"
         audit.record(actor, "strategy.propose", summary, id=strategy.key)
     return strategy
+
+
+def obstacle_to(strategy: Strategy) -> str:
+    """Why its proposal could not be confirmed yet."""
+    return why_not_ready(strategy.current, Config.model_validate(strategy.proposal["config"]))
 
 
 def confirm_proposal(

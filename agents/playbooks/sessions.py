@@ -62,7 +62,7 @@ def require_ready(launch: Launch, *, by_person: bool) -> None:
         raise Conflict(obstacle)
     if by_person:
         return
-    for agreed in (Config.model_validate(playbook.config), seen_dry_runs(playbook)[0].settings):
+    for agreed in (playbook.settings, seen_dry_runs(playbook)[0].settings):
         if looser := loosened(agreed, launch.settings):
             raise Conflict(
                 f"Only a person may loosen {', '.join(looser)} beyond the strategy's own, or "

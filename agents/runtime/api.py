@@ -11,7 +11,7 @@ from accounts.api.serializers import Body
 from accounts.api.views import WorkspaceView
 from agents.models import Agent
 from agents.playbooks.actions import start
-from agents.playbooks.api import CONFIG_HELP
+from agents.playbooks.config import CONFIG_HELP
 from agents.runtime import control, limit_changes
 from agents.serializers import AgentSerializer
 from brokers.models import ClosedTrade

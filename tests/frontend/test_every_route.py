@@ -19,7 +19,7 @@ from tests.furnished import MARK, contents, furnish
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 FOR_PERSONAS = re.compile(
-    "/(persona|prompt|insights|desk|debate|backtests/<[^>]+>/(equity|decisions))"
+    "/(persona|prompt|insights|desk|debate|strateg|journal|backtests/<[^>]+>/(equity|decisions))"
 )
 CHANGES = ("POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {"/", "/api/schema", "/api/docs"}
