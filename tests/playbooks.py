@@ -23,6 +23,8 @@ One position.
 Wait for the next tick.
 """
 LIMITED = {"risk_limits": {"max_position_size_quote": 2_000}}
+# The tables that any request to a model writes.
+BILLING = ("agents_modelcharge", "agents_modelpolicy")
 
 
 def calls_of(tick):

@@ -15,7 +15,7 @@ from agents.tools.loop import converse
 from agents.tools.tool import ToolContext
 from tests.furnished import contents
 from tests.model_server import call, steps
-from tests.playbooks import LIMITED, TRADING, WATCHING, Player, calls_of, results_of
+from tests.playbooks import BILLING, LIMITED, TRADING, WATCHING, Player, calls_of, results_of
 
 BUY = call("place_order", symbol="X", action="buy", quantity=1)
 
@@ -35,7 +35,7 @@ def chat(player, model, *calls, **options):
 
 
 def state(database, owner):
-    return contents(database, owner.workspace_id) | {"agents_modelcharge": None}
+    return contents(database, owner.workspace_id) | dict.fromkeys(BILLING)
 
 
 def test_an_agent_writes_its_own_strategy_and_can_only_propose_to_run_it(owner, model):

@@ -8,10 +8,10 @@ from agents.playbooks.proposals import propose_going_live
 from tests.furnished import contents
 from tests.model_server import SERVER_ERROR, call, steps
 from tests.personas import by_schema, order, proposal
-from tests.playbooks import LIMITED, WATCHING, FeedPlayer, Player, results_of
+from tests.playbooks import BILLING, LIMITED, WATCHING, FeedPlayer, Player, results_of
 from tests.prices import bars
 
-JOURNAL = {"agents_session", "agents_tick", "agents_modelcharge", "accounts_auditentry"}
+JOURNAL = {"agents_session", "agents_tick", "accounts_auditentry", *BILLING}
 
 
 def buy(**fields):
