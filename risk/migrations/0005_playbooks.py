@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("risk", "0003_second_person"),
+        ("risk", "0004_ledger_bookmark"),
     ]
 
     operations = [
