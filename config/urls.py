@@ -19,6 +19,7 @@ urlpatterns = [
     path("api/", include("market.uploads.api")),
     path("api/", include("brokers.api")),
     path("api/", include("risk.api")),
+    path("api/", include("risk.executors.api")),
     path("api/", include("agents.api")),
     path("api/", include("agents.history.api")),
     path("api/", include("agents.runtime.api")),

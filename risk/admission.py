@@ -18,7 +18,8 @@ from risk.breakers import with_guard
 from risk.cases import Hearing
 from risk.core.gate import Ruling, Verdict, judge
 from risk.decisions import create_order, end_pending, intent_json, move_order, rule, take_back
-from risk.models import Decision
+from risk.executors.models import ExecutorStatus
+from risk.models import Decision, Executor
 
 APPROVAL_LIFETIME = timedelta(minutes=15)
 
@@ -34,6 +35,8 @@ def propose(
     by: str = "",
     foregone: Ruling | None = None,
     approved: bool = False,
+    executor: Executor | None = None,
+    slot: str = "",
 ) -> Decision:
     """With `foregone`, the signal is only recorded with that ruling, and makes no order."""
     with trading_lock(book.workspace_id):
@@ -52,6 +55,9 @@ def propose(
         decision = Decision(
             workspace_id=book.workspace_id, book=book, action=intent.action, **facts
         )
+        if executor:
+            decision.executor, decision.slot = executor, slot
+            facts |= {"executor": executor.id, "slot": slot}
         ledger.append(book.workspace_id, "decision", decision=decision.id, book=book.id, **facts)
         if foregone:
             rule(decision, foregone)
@@ -62,6 +68,8 @@ def propose(
 
 def propose_again(order: Order, quantity: Decimal, cause: str) -> None:
     """An exit that was cleared, and ended with no fault of its own, is still wanted."""
+    if Decision.objects.filter(order=order, executor__status=ExecutorStatus.ACTIVE).exists():
+        return  # It sees the order end, and sends another itself.
     intent = Intent(order.action, quantity, exit_reason=order.reason, reason=cause)
     propose(order.book, order.symbol, intent, Origin(order.origin), approved=True)
 
@@ -88,6 +96,14 @@ def foresee(
     """What the gate would say now to a person or the system. Nothing is recorded."""
     decision = _unrecorded(book, symbol, intent, origin)
     return judge(Hearing(decision, origin.value, again=in_place_of).case)
+
+
+def foresee_for(executor: Executor, intent: Intent, slot: str = "") -> Ruling:
+    """The same for an executor's order or, with no slot, for its whole plan."""
+    decision = _unrecorded(executor.book, executor.symbol, intent, Origin.AGENT)
+    decision.executor, decision.slot = executor, slot
+    autonomy = _autonomy(decision.book, Origin.AGENT, approved=bool(slot))
+    return judge(Hearing(decision, autonomy).case)
 
 
 def admit_at_the_open(order: Order) -> bool:
@@ -121,14 +137,16 @@ def _admit(decision: Decision, autonomy: str, by: str) -> None:
     """Judge it at the present price and state. If it clears, its order is made."""
     book, hearing = decision.book, Hearing(decision, autonomy)
     intent, opens = hearing.intent, hearing.waits_until
-    if intent.action in EXITS and hearing.plan.idle == "no_position":
+    if intent.action in EXITS and hearing.plan.idle == "no_position" and not hearing.worker:
         _drop_unfilled_entry(decision)
     ruling = judge(hearing.case)
     decision.quantity = hearing.plan.quantity or None
     if ruling.verdict == Verdict.PENDING:
         now = timezone.now()
         decision.expires_at = max(now, opens or now) + APPROVAL_LIFETIME
-    elif ruling.verdict == Verdict.CLEARED:
+    elif ruling.verdict == Verdict.CLEARED and decision.slot:
+        decision.order = _make_order(decision, hearing, opens, hurried=False)
+    elif ruling.verdict == Verdict.CLEARED and not decision.plan:
         # What a person sends must not wait for a replay's clock, which may be standing still.
         hurried = autonomy != "full_auto" or (
             book.terms.fill == "close" and intent.action != "hold"
@@ -168,7 +186,7 @@ def _make_order(
 
 def _drop_unfilled_entry(exit: Decision) -> None:
     """The agent has changed its mind about an entry that has not filled."""
-    if exit.origin != Origin.AGENT:
+    if exit.origin != Origin.AGENT or exit.plan:
         return
     cause = "The agent has since signalled an exit"
     entry = {"symbol": exit.symbol, "action": "buy" if exit.action == "sell" else "short"}

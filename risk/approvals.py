@@ -11,6 +11,7 @@ from risk.admission import admit_approved
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import end_pending, rule
 from risk.dispatch import dispatch_soon
+from risk.executors.running import advance
 from risk.live import catch_up
 from risk.models import Decision
 
@@ -27,6 +28,8 @@ def approve(actor: Actor, agent_id: UUID, seq: int) -> Decision:
         admit_approved(decision, actor.user.email)
         summary = f"Approved decision {seq} of {decision.book.name}, which was {decision.verdict}"
         audit.record(actor, "decision.approve", summary)
+        if decision.plan:
+            advance(decision.book.account)
         dispatch_soon(decision.book.account)
     return decision
 

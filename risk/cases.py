@@ -1,5 +1,6 @@
 """Gathers from the stored state all that the gate needs to judge a decision."""
 
+from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -17,10 +18,12 @@ from brokers.prices import condition_of, next_open
 from market.feeds.calendars import MINUTE
 from market.feeds.condition import Condition
 from risk.consent import has_consented
+from risk.core.executors.kinds import KINDS
 from risk.core.fitting import fit_order
 from risk.core.gate import Case, Check, Verdict
 from risk.core.planning import Plan, plan_order
 from risk.decisions import intent_from
+from risk.executors.state import active_in, why_taken
 from risk.halt_state import halt_covering
 from risk.limits import wider_envelopes
 from risk.linked.checks import why_closed_to_orders, why_no_new_risk
@@ -41,10 +44,16 @@ class Hearing:
         open_orders = books.open_orders(book.account_id)
         self._orders = [order for order in open_orders if order.id != self._again]
         self.intent = intent_from(decision.intent)
+        self._executors = active_in(book.id)
+        # The executor that is at work in the symbol, the one that sends this, and one to start.
+        self.worker = next((each for each in self._executors if each.symbol == self._symbol), None)
+        self._spender, self._starter = decision.executor_id, decision.plan
         self.unsized = again is None and self._is_sized_later(autonomy)
         self.plan = self._plan()
         self._instrument: Instrument | None = None
         cannot = "" if book.account.is_paper else self._fit_to_the_broker()
+        if crowded := self._why_crowded():
+            self.plan, cannot = Plan(adds_risk=self.intent.action in ENTRIES), crowded
         self.case = Case(
             self._symbol,
             self.intent.action,
@@ -106,6 +115,20 @@ class Hearing:
         exits = Decision.objects.filter(book=book, action__in=EXITS, verdict=Verdict.PENDING)
         return autonomy == "approval" and exits.exists()
 
+    def _why_crowded(self) -> str:
+        """A position has one stop, so an executor shares its symbol with no other's entries."""
+        symbol, starter, worker = self._symbol, self._starter, self.worker
+        if worker and worker.id != self._spender and (starter or self.intent.action in ENTRIES):
+            return why_taken(worker)
+        if starter is None:
+            return ""
+        own = (o for o in self._orders if (o.book_id, o.symbol) == (self._book.id, symbol))
+        if any(order.is_entry or order.is_exit for order in own):
+            return f"executor: an order for {symbol} is still open"
+        if symbol in self._state.positions and KINDS[starter.kind].logic.manages:
+            return f"executor: it starts flat, and there is a position in {symbol}. Close it first"
+        return ""
+
     def _fit_to_the_broker(self) -> str:
         """Gives the reason why the broker could not take it, if there is one."""
         account, symbol = self._book.account, self._symbol
@@ -118,7 +141,8 @@ class Hearing:
             self.intent, self.plan, objection = fit_order(
                 self.intent, self.plan, *position, listing.instrument, account.abilities
             )
-        return why_closed_to_orders(account) or objection
+        # A plan is never sent whole. Each of its orders is fitted in its turn.
+        return why_closed_to_orders(account) or ("" if self._starter else objection)
 
     def _plan(self) -> Plan:
         symbol, book = self._symbol, self._book
@@ -127,27 +151,33 @@ class Hearing:
         own = [order for order in self._orders if order.book_id == book.id]
         if self.intent.kind == PROTECT:  # A position keeps its stop while its exit waits.
             own = [order for order in own if order.status in SENT]
+        being_entered: dict[str, Decimal] = defaultdict(Decimal)
+        for order in own:
+            if order.is_entry and (order.symbol == symbol or not order.is_unsized):
+                being_entered[order.symbol] += order.notional
+        for executor in self._executors:
+            if executor.reserved and executor.id != self._spender:
+                being_entered[executor.symbol] += executor.reserved
         return plan_order(
             self.intent,
             symbol,
             self._state,
             self._marks,
             replace(book.terms, sizing="signal") if self._origin == Origin.PERSON else book.terms,
-            being_entered={
-                order.symbol: Decimal(order.notional)
-                for order in own
-                if order.is_entry and (order.symbol == symbol or not order.is_unsized)
-            },
+            being_entered=being_entered,
             being_exited=sum((o.left for o in own if o.symbol == symbol and o.is_exit), ZERO),
             unsized=self.unsized,
+            beside_entries=self._spender is not None,
         )
 
     def _checks(self, wider: dict[str, Any]) -> tuple[Check, ...]:
         """A wider envelope binds each book alone, and all of them together."""
         book = self._book
-        at = (book.account.clock, self._symbol, self._again)
+        at = (book.account.clock, self._symbol, self._again, self._spender)
         entering = [each for each in self._orders if each.book_id == book.id and each.is_entry]
-        own = usage_from(book, self._state, self._marks, entering, *at)
+        own = usage_from(book, self._state, self._marks, entering, self._executors, *at)
+        if self._starter:
+            own = own._replace(executors=Decimal(len(self._executors) + 1))
         checks = [Check("agent", book.guard.envelope, own)]
         for whose, envelope in wider.items():
             everywhere = BrokerAccount.objects.within(book.workspace_id)

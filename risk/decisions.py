@@ -16,6 +16,7 @@ from brokers.models import Book, Order
 from market.core.times import from_datetime
 from risk import ledger
 from risk.core.gate import Case, Ruling, Verdict
+from risk.executors.state import follow_verdict
 from risk.models import Decision, Notice
 
 _NUMBERS = (*NUMBER_KEYS, "amount", "price")
@@ -48,6 +49,8 @@ def rule(decision: Decision, ruling: Ruling, case: Case | None = None, by: str =
         case=case and case.to_json(),
         by=by,
     )
+    if decision.plan:
+        follow_verdict(decision.plan, ruling.verdict, reason)
     had_no_room = ruling.verdict == Verdict.HELD and ruling.reason in REFUSED
     if (had_no_room or ruling.verdict in _UNHEEDED) and decision.origin == "agent":
         time = from_datetime(decision.book.account.clock)

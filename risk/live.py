@@ -23,6 +23,7 @@ from market.feeds.streams import arrived_through, minutes_after
 from risk.admission import admit_at_the_open
 from risk.breakers import mark_books, mark_books_through
 from risk.dispatch import dispatch_paper, expire_unsent_entries, settle_cancellations
+from risk.executors.running import advance
 from risk.linked.marking import follow_prices
 from risk.opening import play_bars
 from risk.settlement import reconcile
@@ -34,6 +35,9 @@ def catch_up(account: BrokerAccount, symbols: Collection[str] = ()) -> None:
         follow_prices(account, symbols)
     elif account.feed:
         _CatchUp(account).play(symbols)
+    else:
+        return
+    advance(account)
 
 
 class _CatchUp:

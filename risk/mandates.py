@@ -18,6 +18,7 @@ from risk.core.watch import Watch
 from risk.decisions import end_pending
 from risk.limits import wider_envelopes
 from risk.models import Decision, Guard
+from risk.withdrawal import withdraw_executors
 
 
 class Mandate(NamedTuple):
@@ -79,6 +80,9 @@ def grant(actor: Actor, book: Book, mandate: Mandate, *, arming: bool = True) ->
         require_envelope(book, mandate)
         if mandate.autonomy == "full_auto" and not has_consented(actor.workspace_id, actor.user.id):
             raise Conflict("Full auto needs you to accept the current risk disclaimer.")
+    if Guard.objects.filter(book=book).exclude(autonomy=mandate.autonomy).exists():
+        # They were cleared as a whole under the old one.
+        withdraw_executors(Book.objects.filter(pk=book.pk), "The agent's autonomy changed")
     terms = mandate._asdict() | ({"armed_by": actor.user} if arming else {})
     guard, _ = Guard.objects.update_or_create(
         workspace_id=book.workspace_id,

@@ -19,7 +19,9 @@ from risk.admission import foresee, propose
 from risk.core.gate import Verdict
 from risk.decisions import intent_json, reason_in_words, take_back
 from risk.dispatch import dispatch_soon, settle_cancellations
+from risk.executors.ending import end_executors
 from risk.live import catch_up
+from risk.models import Executor
 from risk.settlement import take_report
 
 _AMENDABLE = ("quantity", "price", "stop_loss", "take_profit")
@@ -150,6 +152,7 @@ def liquidate_ruined(account: BrokerAccount) -> list[Book]:
     at_risk = account.books.filter(owing, is_external=False).distinct()
     ruined = [book for book in at_risk if books.equity_of(book) <= 0]
     for book in ruined:
+        end_executors(account.books.filter(pk=book.pk), "The book was liquidated")
         for order in book.orders.filter(status__in=OPEN).exclude(origin=Origin.SYSTEM):
             take_back(order, "The book was liquidated")
         flatten_book(book, "liquidated")
@@ -178,6 +181,8 @@ def _require_open(order: Order) -> None:
         raise Conflict(f"The order is already {order.status}.")
     if order.account.health == Health.UNLINKED:
         raise Conflict(f"{order.account} is unlinked, so change the order at the broker.")
+    if sender := Executor.objects.filter(decisions__order=order, status="active").first():
+        raise Conflict(f"It is an order of {sender}, which would send it again. Stop that instead.")
     if order.kind == PROTECT:
         raise Conflict("It holds a position's stop or target. Move that, or close the position.")
 

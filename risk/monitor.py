@@ -15,6 +15,7 @@ from brokers.models import Book, BrokerAccount, Order, Position
 from brokers.paper import PaperBroker
 from risk.breakers import trip_breaker
 from risk.dispatch import dispatch_soon, expire_unsent_entries
+from risk.executors.models import Executor, ExecutorStatus
 from risk.live import catch_up
 from risk.manual import liquidate_ruined
 from risk.models import Guard
@@ -43,8 +44,13 @@ def stakes(workspace_id: UUID | None = None) -> list[Stake]:
 
 
 def accounts_with_orders(feed: str, symbol: str) -> list[tuple[UUID, UUID]]:
+    """Or with an executor, which may send one."""
     orders = Order.objects.filter(status__in=OPEN, symbol=symbol, account__feed=feed)
-    return list(orders.values_list("workspace_id", "account_id").distinct())
+    executors = Executor.objects.filter(
+        status=ExecutorStatus.ACTIVE, symbol=symbol, book__account__feed=feed
+    )
+    ordered = orders.values_list("workspace_id", "account_id")
+    return list(ordered.union(executors.values_list("workspace_id", "book__account_id")))
 
 
 def watch_over(account: BrokerAccount, symbols: set[str]) -> list[Book]:

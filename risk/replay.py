@@ -21,6 +21,9 @@ from risk.admission import propose
 from risk.breakers import mark_books, mark_books_through
 from risk.decisions import take_back
 from risk.dispatch import settle_cancellations
+from risk.executors.ending import end_executors
+from risk.executors.running import advance
+from risk.executors.state import active_on
 from risk.opening import play_bars
 from risk.settlement import reconcile
 
@@ -43,6 +46,7 @@ def play_next_bar(account: BrokerAccount, timeline: Timeline) -> None:
     orders = books.open_orders(account.id) if len(timeline.series) > 1 else []
     if not (play_bars(account, account.clock, bars, orders) and reconcile(account)):
         mark_books(account, _marks(timeline, step))
+    advance(account)
 
 
 def quiet_bars_due(account: BrokerAccount, timeline: Timeline) -> int:
@@ -50,7 +54,7 @@ def quiet_bars_due(account: BrokerAccount, timeline: Timeline) -> int:
     if account.next_bar_at is None:
         return 0
     due = int((timezone.now() - _due_since(account)).total_seconds() * account.bars_per_second) + 1
-    if due < 2 or account.orders.filter(status__in=OPEN).exists():
+    if due < 2 or account.orders.filter(status__in=OPEN).exists() or active_on(account.id):
         return 0
     start = account.bars_played
     next_end = min(step for step in timeline.last_steps.values() if step >= start)
@@ -84,6 +88,7 @@ def retire_ended_symbols(account: BrokerAccount, timeline: Timeline) -> bool:
     ended = [symbol for symbol, step in timeline.last_steps.items() if step == latest]
     if not ended or account.bars_played == len(timeline):
         return False
+    end_executors(account.books.all(), "Its symbol's data ended", symbol__in=ended)
     for order in account.orders.filter(status__in=OPEN, symbol__in=ended):
         take_back(order, f"The data of {order.symbol} ended")
     settle_cancellations(account)

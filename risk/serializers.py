@@ -83,7 +83,7 @@ class DecisionSerializer(ExactReply):
         model = Decision
         fields = [
             *("seq", "time", "account", "origin", "action", "symbol", "quantity", "reasoning"),
-            *("evidence", "verdict", "reason", "executed", "client_id", "expires_at"),
+            *("evidence", "verdict", "reason", "executed", "client_id", "expires_at", "executor"),
         ]
 
 

@@ -21,6 +21,7 @@ from risk.admission import propose
 from risk.breakers import mark_books, review_breaker, with_guard
 from risk.core.watch import Watch
 from risk.decisions import create_order, intent_from, move_order, tell
+from risk.executors.crediting import credit
 
 _LEVELS = ("stop_loss", "take_profit")
 
@@ -94,6 +95,7 @@ def book_fill(order: Order, execution: Execution, gone: Decimal = ZERO) -> None:
     """In the order's book. `gone` is what the order also filled, and the book did not get."""
     book, symbol = order.book, execution.symbol
     state = books.load(book)
+    was_flat = symbol not in state.positions
     trade = book_execution(state, execution, execution.level or order.reason)
     held = state.positions.get(symbol)
     if held and not trade and not (order.filled and held.quantity > execution.quantity):
@@ -106,12 +108,13 @@ def book_fill(order: Order, execution: Execution, gone: Decimal = ZERO) -> None:
         watch = Watch.from_json(with_guard(book).guard.watch)
         watch.note_trade(trade.pnl, continued=bool(order.filled))
         review_breaker(book.guard, watch, len(state.positions))
-    note_fill(order, execution._replace(quantity=execution.quantity + gone))
+    fill = note_fill(order, execution._replace(quantity=execution.quantity + gone))
+    credit(order, fill, trade, held, was_flat=was_flat)
     tell_of_fill(book, state, execution, trade)
 
 
-def note_fill(order: Order, execution: Execution) -> None:
-    insert(
+def note_fill(order: Order, execution: Execution) -> Fill:
+    fill = insert(
         Fill(
             workspace_id=order.workspace_id,
             account_id=order.account_id,
@@ -127,6 +130,7 @@ def note_fill(order: Order, execution: Execution) -> None:
     if order.by_amount:
         order.quantity = order.filled
     update(order, "filled", "quantity")
+    return fill
 
 
 def tell_of_fill(book: Book, state: Accounting, execution: Execution, trade: Trade | None) -> None:

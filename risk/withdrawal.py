@@ -8,17 +8,24 @@ from brokers.models import Book, Order, Origin
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import end_pending, take_back
 from risk.dispatch import dispatch_soon
+from risk.executors.ending import end_executors
 from risk.models import Decision
 
 
 def withdraw_everything(books: QuerySet[Book], cause: str, *, working_exits: bool = False) -> None:
-    """Pending approvals, queued orders and working entries. Call it under the trading lock."""
+    """Executors, approvals, queued orders and working entries. Call it under the trading lock."""
+    withdraw_executors(books, cause)
     end_pending(Decision.objects.filter(book__in=books), Ruling(Verdict.VOIDED, cause))
     orders = _open_orders(books)
     _withdraw(
         orders if working_exits else orders.filter(Q(action__in=ENTRIES) | Q(status__in=UNSENT)),
         cause,
     )
+
+
+def withdraw_executors(books: QuerySet[Book], cause: str) -> None:
+    for account in {executor.book.account for executor in end_executors(books, cause)}:
+        dispatch_soon(account)
 
 
 def withdraw_entries(books: QuerySet[Book], cause: str) -> None:

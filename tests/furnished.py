@@ -84,6 +84,7 @@ def furnish(owner):
     replay = {"datasets": [account["replay"]["dataset"], dataset["id"]]}
     owner.create("/api/broker-accounts", {"broker": "paper", "name": MARK, "replay": replay})
     trader = Trader(owner, *signals, account=account, name=MARK, description=MARK).start(3)
+    executor = furnish_executor(owner)
     owner.patch(trader.path, {"autonomy": "approval"})
     pending = propose(trader.book, "X", Intent("sell", reason=MARK))
     position_id = trader.list("positions", "id")[0]
@@ -112,6 +113,7 @@ def furnish(owner):
         "account_id": account["id"],
         "book_id": trader.book.id,
         "position_id": position_id,
+        "executor_id": executor["id"],
         "order_id": trader.list("orders", "id")[0],
         **furnish_market(owner, MARK),
         "dataset_id": dataset["id"],
@@ -138,6 +140,15 @@ def furnish_notifications(owner):
     told = delivery["notification"]["id"]
     owner.post(f"/api/notifications/{told}/read")
     return {"channel_id": channel["id"], "delivery_id": delivery["id"], "notification_id": told}
+
+
+def furnish_executor(owner):
+    trader = Trader(owner, name=MARK).start(1)
+    config = {"symbol": "X", "total_amount_quote": 100, "stop_loss": 1}
+    plan = {"agent": trader.agent["id"], "kind": "position", "config": config, "reasoning": MARK}
+    executor = owner.create("/api/executors", plan)
+    trader.play(1)
+    return executor
 
 
 def furnish_upload(owner):

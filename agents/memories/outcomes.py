@@ -62,6 +62,8 @@ def without_a_trade(decision: Decision) -> Outcome | None:
     order = decision.order
     if decision.verdict in _VERDICTS:
         what, cause = _VERDICTS[Verdict(decision.verdict)], decision.reason
+    elif decision.plan and decision.verdict == Verdict.CLEARED:
+        what, cause = "An executor took it over", ""
     elif order is None:
         return None
     elif order.status == Status.FILLED:

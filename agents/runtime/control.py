@@ -29,7 +29,7 @@ from risk.dispatch import dispatch_later
 from risk.halt_state import halt_covering
 from risk.mandates import Mandate, grant, open_book
 from risk.models import Halt, HaltScope
-from risk.withdrawal import withdraw_everything, withdraw_waiting_entries
+from risk.withdrawal import withdraw_everything, withdraw_executors, withdraw_waiting_entries
 
 
 def start_agent(actor: Actor, agent_id: UUID, confirmation: str = "") -> Agent:
@@ -126,6 +126,10 @@ def follow_halts(workspace_id: UUID) -> None:
             _set_status(agent, AgentStatus.STOPPED)
 
 
+def has_run(book: Book) -> bool:
+    return bool(Run.objects.filter(book=book, ended_at=None).exists())
+
+
 def halt_of(agent: Agent) -> str:
     account_ids = agent.accounts.values_list("id", flat=True)
     return halt_covering(agent.workspace_id, agent.id, *account_ids)
@@ -133,6 +137,7 @@ def halt_of(agent: Agent) -> str:
 
 def _end(runs: QuerySet[Run], ending: str) -> None:
     wake(runs.exclude(awaits=None))  # The tick finds the run ended, and closes its sandbox.
+    withdraw_executors(Book.objects.filter(pk__in=runs.values("book")), ending)
     runs.update(ended_at=Now(), ending=ending)
 
 

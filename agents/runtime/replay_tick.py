@@ -13,6 +13,7 @@ from agents.sandbox.session import AgentBar
 from brokers.models import BrokerAccount
 from risk.core.gate import Verdict
 from risk.dispatch import dispatch_paper
+from risk.executors.state import active_on
 from risk.models import Decision, Notice
 from risk.replay import play_next_bar, play_quiet_bars, quiet_bars_due
 
@@ -99,4 +100,5 @@ class ReplayTick(ReplayTurns):
 def _footing(account: BrokerAccount) -> object:
     """All that makes a stretch of bars quiet. A person's order or another agent would change it."""
     runs = Run.objects.filter(book__account=account, ended_at=None)
-    return account.bars_played, account.orders.count(), list(runs.values_list("id"))
+    work = (account.orders.count(), len(active_on(account.id)))
+    return account.bars_played, work, list(runs.values_list("id"))

@@ -20,7 +20,7 @@ Envelope = Mapping[str, Any]
 
 
 class Usage(NamedTuple):
-    """A book, an account or a workspace. Open entry orders count as if they had filled."""
+    """A book, an account or a workspace. Open entries and commitments count as if filled."""
 
     equity: Decimal = ZERO
     day_start_equity: Decimal = ZERO
@@ -29,6 +29,8 @@ class Usage(NamedTuple):
     symbol_quantity: Decimal = ZERO
     orders_last_hour: Decimal = ZERO
     consecutive_losses: Decimal = ZERO
+    # Only when one is to start: how many executors would then be at work.
+    executors: Decimal = ZERO
 
     def unspent(self) -> "Usage":
         """For an entry that has no size yet. Exits may make room before it is judged in full."""
@@ -104,6 +106,11 @@ def entry_breaches(
         limit = _limit(limits, name)
         if limit is not None and after > limit:
             breaches[name] = f"this order would make it {after:,.2f}, and the limit is {limit:,}"
+    most = _limit(envelope, "max_open_executors")
+    if most is not None and usage.executors > most:
+        breaches["max_open_executors"] = (
+            f"this would make {usage.executors}, and the limit is {most}"
+        )
     return breaches
 
 

@@ -33,18 +33,22 @@ def plan_order(
     being_entered: Mapping[str, Decimal] = MappingProxyType({}),
     being_exited: Decimal = ZERO,
     unsized: bool = False,
+    beside_entries: bool = False,
 ) -> Plan:
     """The book's open orders already spend `being_entered`, by symbol, and close `being_exited`.
 
     An `unsized` entry asks for nothing yet. It is planned and judged again when its turn comes.
+    Only an executor's entry may go `beside_entries` in the same symbol.
     """
     held = book.positions.get(symbol)
     if intent.action in ENTRIES:
-        if symbol in being_entered or (held and not adds_to(held, intent)):
+        if (symbol in being_entered and not beside_entries) or (held and not adds_to(held, intent)):
             return Plan(idle="already_in_position")
         if unsized:
             return Plan(adds_risk=True)
-        if not held and len({*book.positions, *being_entered}) >= (terms.max_positions or 1):
+        if not held and len({*book.positions, *being_entered} - {symbol}) >= (
+            terms.max_positions or 1
+        ):
             return Plan(idle="max_positions")
         price = max(marks[symbol], intent.price or ZERO)
         return _entry(intent, book, marks, price, terms, sum(being_entered.values(), ZERO))

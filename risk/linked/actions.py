@@ -16,6 +16,7 @@ from risk import ledger
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import end_pending, void_order
 from risk.dispatch import dispatch_later
+from risk.executors.ending import end_executors
 from risk.models import Decision
 from risk.withdrawal import withdraw_entries
 
@@ -31,6 +32,7 @@ def unlink_account(actor: Actor, account_id: UUID) -> BrokerAccount:
     with trading_lock(actor.workspace_id):
         account = _linked(actor, account_id)
         cause, link_id = "The account was unlinked", account.link_id
+        end_executors(account.books.all(), cause)
         end_pending(Decision.objects.filter(book__account=account), Ruling(Verdict.VOIDED, cause))
         for order in account.orders.filter(status__in=UNSENT):
             void_order(order, cause)

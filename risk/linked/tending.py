@@ -21,6 +21,7 @@ from brokers.venues.errors import Revoked, Throttled, VenueError
 from risk import ledger
 from risk.decisions import move_order
 from risk.dispatch import expire_unsent_entries
+from risk.executors.running import step_executors
 from risk.linked.protection import keep_up
 from risk.linked.reading import read_account
 from risk.linked.reconciliation import Reconciliation
@@ -71,6 +72,7 @@ def _work(account: BrokerAccount) -> None:
             if account.link_id != link_id:
                 return
             Reconciliation(account, reading).run()
+            step_executors(account)
             keep_up(account, reading.standing.holdings)
             ours = Holdings(account)
             account.sync_due_at = timezone.now() + _rest(ours)

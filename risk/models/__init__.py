@@ -1,3 +1,4 @@
+from risk.executors.models import Executor, ExecutorFill
 from risk.models.controls import (
     Consent,
     Disclaimer,
@@ -16,6 +17,8 @@ __all__ = [
     "DailyEquity",
     "Decision",
     "Disclaimer",
+    "Executor",
+    "ExecutorFill",
     "Guard",
     "Halt",
     "HaltScope",

@@ -4,6 +4,7 @@ from accounts.models import Record, TenantModel
 from brokers.fields import Exact
 from brokers.models import Book, Order
 from risk.core.gate import Verdict
+from risk.executors.models import Executor
 
 
 class LedgerEntry(TenantModel):
@@ -46,6 +47,9 @@ class Decision(Record):
     reason = models.TextField(blank=True)
     expires_at = models.DateTimeField(null=True)
     order = models.OneToOneField(Order, models.PROTECT, null=True, related_name="+")
+    # With a slot, it is one of that executor's orders. With none, it is the executor's whole plan.
+    executor = models.ForeignKey(Executor, models.PROTECT, null=True, related_name="decisions")
+    slot = models.CharField(max_length=20, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("agent_id", "seq", name="one_decision")]
@@ -54,6 +58,11 @@ class Decision(Record):
                 "expires_at", name="pending_decisions", condition=models.Q(verdict="pending")
             )
         ]
+
+    @property
+    def plan(self) -> Executor | None:
+        """The executor that starts if this is cleared, in place of an order."""
+        return None if self.slot else self.executor
 
     @property
     def executed(self) -> bool:

@@ -1,0 +1,1 @@
+"""Executors and controllers on accounts. Their logic is in `risk.core.executors`."""
