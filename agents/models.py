@@ -154,5 +154,5 @@ class Call(TenantModel):
 import agents.conversations.models  # noqa: E402
 import agents.llm.models  # noqa: E402
 import agents.personas.models  # noqa: E402
-import agents.reports.models  # noqa: E402, F401
 import agents.playbooks.models  # noqa: E402
+import agents.reports.models  # noqa: E402, F401

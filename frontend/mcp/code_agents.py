@@ -18,8 +18,8 @@ from brokers.core.terms import SETTING_NAMES
 from frontend.mcp.naming import AgentName, agent_named
 from frontend.mcp.tool import McpTool
 from market.actions import datasets_of
-from market.portfolios import MAX_DATASETS
 from market.api import DatasetSerializer
+from market.portfolios import MAX_DATASETS
 
 TRADES_AT_ONCE = 200
 Settings = Annotated[dict[str, Any], Field(description=f"Any of {', '.join(SETTING_NAMES)}.")]
@@ -122,7 +122,9 @@ def _code_agent(actor: Actor, name: str) -> Agent:
 
 
 TOOLS = [
-    McpTool("manage_code_agents", "Write trading agents in Python.", templates, create, update, read),
+    McpTool(
+        "manage_code_agents", "Write trading agents in Python.", templates, create, update, read
+    ),
     McpTool(
         "manage_backtests", "Backtest code agents.", list_datasets, start, result, trades, cancel
     ),

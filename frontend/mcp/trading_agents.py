@@ -31,7 +31,12 @@ def create_strategy(
 ) -> Any:
     """For a persona. The instructions are Markdown, and a refusal lists any missing sections."""
     strategy = actions.create_strategy(
-        actor, agent_named(actor, agent).id, name, instructions, description=description, config=config
+        actor,
+        agent_named(actor, agent).id,
+        name,
+        instructions,
+        description=description,
+        config=config,
     )
     return StrategySerializer(strategy).data
 

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("risk", "0004_ledger_bookmark"),
+        ("risk", "0005_executors"),
     ]
 
     operations = [

@@ -10,7 +10,7 @@ from accounts.row_security import isolate, same_workspace
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0003_notifications"),
-        ("agents", "0013_lineage"),
+        ("agents", "0014_playbooks"),
         ("brokers", "0008_portfolios"),
     ]
 
