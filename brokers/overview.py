@@ -24,7 +24,7 @@ def positions_of(workspace_id: UUID) -> QuerySet[Position]:
         lots=Cast(F("quantity") / lot_size, Exact()),
         stop_at_broker=Subquery(held.order_by("-created_at").values("stop_loss")[:1]),
     )
-    return positions.select_related("book__account").order_by("created_at")
+    return positions.select_related("book__account").order_by("created_at", "symbol")
 
 
 def happenings_on(account: BrokerAccount) -> QuerySet[AccountEvent]:

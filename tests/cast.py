@@ -103,5 +103,10 @@ class Person:
         execute(self.workspace_id, UUID(backtest["id"]))
         return self.get(f"/api/backtests/{backtest['id']}")
 
+    def tested_trades(self, backtest):
+        """With the fields that a paper trade has too."""
+        trades = self.get(f"/api/backtests/{backtest['id']}/trades?limit=1000")["results"]
+        return [{k: v for k, v in each.items() if not k.endswith("_excursion")} for each in trades]
+
     def backtest(self, *arguments, **settings):
         return self.work_on(self.queue_backtest(*arguments, **settings))

@@ -37,16 +37,20 @@ class CostlySimulator(Simulator):
         self._stopped: set[str] = set()
         # Each symbol's latest bar's volume, and our fills in that bar.
         self._volumes: dict[str, tuple[float, list[Decimal]]] = {}
+        self._volumes_at: int | None = None
 
     def open_bars(self, time: int, bars: Sequence[Bar]) -> None:
-        for bar in bars:
-            self._volumes[bar.symbol] = (bar.volume, [])
+        self._note_volumes(time, bars)
         self._fill_pending(time, bars, at_close=False)
         for bar in bars:
             if held := self.book.positions.get(bar.symbol):
                 if time >= next_charge(self._charged_to[bar.symbol]):
                     self._charge(time, bar.symbol, to_decimal(bar.open))
                 self._check_levels(time, held, bar)
+
+    def close_bars(self, time: int, bars: Sequence[Bar]) -> None:
+        self._note_volumes(time, bars)  # A caller may have skipped a quiet open.
+        super().close_bars(time, bars)
 
     def submit(self, time: int, symbol: str, intent: Intent) -> None:
         held = self.book.positions.get(symbol)
@@ -65,6 +69,11 @@ class CostlySimulator(Simulator):
 
     def being_exited(self, symbol: str) -> Decimal:
         return sum((each.left for each in self._exits[symbol]), ZERO)
+
+    def _note_volumes(self, time: int, bars: Sequence[Bar]) -> None:
+        if time != self._volumes_at:
+            self._volumes_at = time
+            self._volumes |= {bar.symbol: (bar.volume, []) for bar in bars}
 
     def _fill_exits(self, time: int, symbol: str, intent: Intent | None) -> None:
         super()._fill_exits(time, symbol, intent)

@@ -51,8 +51,8 @@ def test_a_feed_makes_the_trades_of_a_backtest_on_the_same_bars(owner, exchange,
     trader.monitor()
 
     dataset = owner.upload(as_csv(series), symbol="BTC/USDT").json()
-    tested = owner.get(f"/api/backtests/{owner.backtest(trader.agent, dataset)['id']}/trades")
-    expected = [trade for trade in tested["results"] if trade["exit_reason"] != "end_of_data"]
+    tested = owner.tested_trades(owner.backtest(trader.agent, dataset))
+    expected = [trade for trade in tested if trade["exit_reason"] != "end_of_data"]
     assert len(expected) > 2
     assert trader.list("trades") == [each | {"account": trader.account["id"]} for each in expected]
     trader.verify()

@@ -39,7 +39,7 @@ def replaying(owner, all_series, scripts, costs=FREE, **fields):
 def backtest_of(trader, datasets, **settings):
     owner, body = trader.person, {"agent": trader.agent["id"], "datasets": datasets, **settings}
     backtest = owner.work_on(owner.create("/api/backtests", body))
-    trades = owner.get(f"/api/backtests/{backtest['id']}/trades?limit=1000")["results"]
+    trades = owner.tested_trades(backtest)
     return backtest, [each | {"account": trader.account["id"]} for each in trades]
 
 

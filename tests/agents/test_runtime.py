@@ -27,7 +27,7 @@ COUNTER = """class Agent:
 def paper_and_backtest(owner, trader, **settings):
     paper = trader.start().play_to_the_end().list("trades")
     backtest = owner.backtest(trader.agent, {"id": trader.account["replay"]["dataset"]}, **settings)
-    trades = owner.get(f"/api/backtests/{backtest['id']}/trades?limit=1000")["results"]
+    trades = owner.tested_trades(backtest)
     trader.verify()
     return (
         [{name: value for name, value in trade.items() if name != "account"} for trade in paper],

@@ -421,7 +421,7 @@ def test_bad_choices_are_refused_by_name(owner, model):
         ("decide_every", {"decide_every": 0}),
         ("params", {"params": {"a": 1}}),
         ("blind", {"agent": code, "blind": True}),
-        ("datasets", {"agent": code, "datasets": [x, upload(gapped)]}),
+        ("datasets", {"agent": code, "datasets": [x, upload(weekly)]}),
     ):
         response = owner.post("/api/backtests", bench.body | body)
         assert (response.status_code, list(response.json())) == (400, [field]), body

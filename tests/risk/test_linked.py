@@ -164,7 +164,11 @@ def test_flattening_goes_on_until_a_late_entry_is_closed_too(at, owner):
 def test_a_stop_that_the_broker_has_lost_stops_looking_held_and_is_replaced(at, monkeypatch):
     desk = at("binance-perpetual")
     desk.trade("buy", stop_loss=desk.level(0.9))
-    lost, look_up = desk.list("orders", "client_id")[0], LinkedBroker.look_up
+
+    def stops(field):
+        return [value for kind, value in desk.list("orders", "kind", field) if kind == "protect"]
+
+    [lost], look_up = stops("client_id"), LinkedBroker.look_up
     desk.floor.cancel(desk.floor.open_orders[0])
     monkeypatch.setattr(
         LinkedBroker,
@@ -174,8 +178,8 @@ def test_a_stop_that_the_broker_has_lost_stops_looking_held_and_is_replaced(at, 
     statuses = []
     for seconds in (20, 60, 600):
         desk.pass_time(seconds)
-        statuses.append(desk.list("orders", "status")[:-1])
-    assert statuses == [["working"], ["unknown"], ["working", "cancelled"]]
+        statuses.append(stops("status"))
+    assert statuses == [["working"], ["unknown"], ["cancelled", "working"]]
 
 
 def test_a_person_resolves_an_unknown_order_and_a_late_fill_still_counts(at, owner):
