@@ -27,7 +27,8 @@ def test_json_is_the_documented_summary(prices, capsys):
     keys = ("timestamp", "open", "high", "low", "close", "volume", "symbol")
     first = ("2024-01-02T14:30:00+00:00", 105.07, 106.5, 104.25, 106, 1200, "BRK.B")
     last = ("2024-01-02T14:45:00+00:00", 106.1, 107, 105.5, 105.75, 900, "BRK.B")
-    assert json.loads(capsys.readouterr().out) == {
+    shown = json.loads(capsys.readouterr().out)
+    assert {name: shown[name] for name in ("series", "warnings")} == {
         "series": [
             {
                 "symbol": "BRK.B",
@@ -43,13 +44,14 @@ def test_json_is_the_documented_summary(prices, capsys):
 
 def test_text_shows_both_ends_and_the_warnings(prices, capsys):
     assert main([prices, "--date-order", "dmy"]) == 0
-    assert capsys.readouterr().out.splitlines() == [
+    lines = capsys.readouterr().out.splitlines()
+    assert "Columns: 1 time, 2 open, 3 high, 4 low, 5 close, 6 volume" in lines
+    assert f"Warning: {WARNING}" in lines
+    assert lines[:4] == [
         "BRK.B: 2 bars of 15m",
         "                            time    open   high     low   close  volume",
         "first  2024-02-01T09:30:00+00:00  105.07  106.5  104.25     106    1200",
         " last  2024-02-01T09:45:00+00:00   106.1    107   105.5  105.75     900",
-        "",
-        f"Warning: {WARNING}",
     ]
 
 

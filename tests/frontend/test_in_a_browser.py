@@ -142,4 +142,4 @@ def test_reloading_after_creating_a_token_creates_no_other(page, stack):
 
 def test_the_api_reference_is_browsable(page, stack):
     page.goto(f"{stack.url}/api/docs")
-    expect(page.get_by_text(re.compile(r"/api\W*/backtests$")).first).to_be_visible()
+    expect(page.get_by_text(re.compile(r"/api\W*/agent-studio$")).first).to_be_visible()
