@@ -23,7 +23,7 @@ class Crossing(StrEnum):
     """Every reason for which code may read across workspaces."""
 
     OWN_MEMBERSHIPS = "list the workspaces that a user belongs to"
-    SECRET_LOOKUP = "find the token or invitation that a secret belongs to"
+    SECRET_LOOKUP = "find the token, invitation or signal agent that a secret belongs to"
     OVERSIGHT = "let staff and the operator oversee risk"
     SCHEDULER = "find work that is due"
     KEY_ROTATION = "list the workspaces, to encrypt their secrets with a new key"

@@ -21,7 +21,7 @@ from memory.store import forget
 from risk.mandates import close_book
 from risk.models import LimitChange
 
-_MAX_DESCRIPTION = 2_000
+MAX_DESCRIPTION = 2_000
 # Each is called with an agent that is about to be deleted, for what no foreign key takes along.
 deletion_listeners: list[Callable[[Agent], None]] = []
 
@@ -48,7 +48,7 @@ def create_agent(
     agent = Agent(
         workspace_id=actor.workspace_id,
         name=checked_name("name", name),
-        description=checked_text("description", description, _MAX_DESCRIPTION),
+        description=checked_text("description", description, MAX_DESCRIPTION),
         status=AgentStatus.DRAFT,
         params=checked_params(source, {} if params is None else params),
         settings=merged_settings({}, settings or {}),
@@ -80,7 +80,7 @@ def create_persona(
         workspace_id=actor.workspace_id,
         kind=AgentKind.PERSONA,
         name=checked_name("name", name),
-        description=checked_text("description", description, _MAX_DESCRIPTION),
+        description=checked_text("description", description, MAX_DESCRIPTION),
         status=AgentStatus.READY,
         version=0,
         settings=merged_settings({}, settings or {}),
@@ -113,14 +113,14 @@ def update_agent(
     """
     agent = _locked(actor, agent_id)
     actor.require(Permission.TRADE)
-    if agent.is_persona and code is not None:
-        raise Invalid("code", "A persona has no code.")
+    if not agent.has_code and code is not None:
+        raise Invalid("code", f"A {'persona' if agent.is_persona else 'signal agent'} has no code.")
     if persona and not agent.is_persona:
         raise Invalid(next(iter(persona)), "Only a persona has this.")
     if name is not None:
         agent.name = checked_name("name", name)
     if description is not None:
-        agent.description = checked_text("description", description, _MAX_DESCRIPTION)
+        agent.description = checked_text("description", description, MAX_DESCRIPTION)
     agent.settings = merged_settings(agent.settings, settings or {})
     if code is not None:
         _save_code(actor, agent, checked_code(code), base_version)

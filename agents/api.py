@@ -19,6 +19,7 @@ from agents.serializers import (
     take_settings,
     take_trading,
 )
+from agents.signals.actions import create_signal_agent
 
 _CODE_ONLY = ("code", "template", "params")
 
@@ -36,19 +37,22 @@ class Agents(WorkspaceView):
 
     @extend_schema(request=NewAgentSerializer, responses={201: AgentSerializer})
     def post(self, request: Request) -> Response:
+        """A signal agent's reply also has its `signal_address`, which is shown only now."""
         body = self.body(NewAgentSerializer)
-        is_persona, persona = body.pop("kind", None) == AgentKind.PERSONA, take_persona(body)
+        kind, persona = body.pop("kind", AgentKind.CODE), take_persona(body)
         terms: dict[str, Any] = {"settings": take_settings(body), "trading": take_trading(body)}
-        misplaced = [name for name in _CODE_ONLY if name in body] if is_persona else list(persona)
-        if misplaced:
-            raise Invalid(
-                misplaced[0], f"Only a {'code agent' if is_persona else 'persona'} has this."
-            )
-        if is_persona:
+        if kind != AgentKind.CODE and (misplaced := [name for name in _CODE_ONLY if name in body]):
+            raise Invalid(misplaced[0], "Only a code agent has this.")
+        if kind != AgentKind.PERSONA and persona:
+            raise Invalid(next(iter(persona)), "Only a persona has this.")
+        shown_once = {}
+        if kind == AgentKind.PERSONA:
             agent = create_persona(self.actor, persona=persona, **terms, **body)
+        elif kind == AgentKind.SIGNAL:
+            agent, shown_once["signal_address"] = create_signal_agent(self.actor, **terms, **body)
         else:
             agent = create_agent(self.actor, **terms, **body)
-        return Response(AgentSerializer(agent).data, 201)
+        return Response({**AgentSerializer(agent).data, **shown_once}, 201)
 
 
 class OneAgent(WorkspaceView):

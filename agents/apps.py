@@ -1,5 +1,12 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 from django.core import checks
+
+_WITH_TOOLS = (
+    *("tools.market", "tools.own", "playbooks.orders", "playbooks.executors", "playbooks.tools"),
+    *("routines.tools", "conversations.tools", "reports.tools"),
+)
 
 
 class AgentsConfig(AppConfig):
@@ -7,14 +14,15 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.llm.operator import check_settings
-        from agents.playbooks import orders, tools
-        from agents.reports.tools import TOOLS as TELLING
+        from agents.remote.tools import remote_tools
         from agents.runtime.control import follow_halts, has_run
-        from agents.tools.catalogue import register
+        from agents.tools.catalogue import register, sources
         from risk.executors.actions import run_checks
         from risk.halts import listeners
 
         listeners.append(follow_halts)
         run_checks.append(has_run)
-        register(*TELLING, *orders.TOOLS, *tools.TOOLS)
+        sources.append(remote_tools)
+        for module in _WITH_TOOLS:
+            register(*import_module(f"agents.{module}").TOOLS)
         checks.register(check_settings)

@@ -12,6 +12,7 @@ from risk.core.gate import AUTONOMIES
 class AgentKind(models.TextChoices):
     CODE = "code"
     PERSONA = "persona"
+    SIGNAL = "signal"
 
 
 class AgentStatus(models.TextChoices):
@@ -72,6 +73,14 @@ class Agent(Record):
     def is_persona(self) -> bool:
         return self.kind == AgentKind.PERSONA
 
+    @property
+    def is_signal(self) -> bool:
+        return self.kind == AgentKind.SIGNAL
+
+    @property
+    def has_code(self) -> bool:
+        return self.kind == AgentKind.CODE
+
     @cached_property
     def current_version(self) -> "AgentVersion":
         return self.versions.get(number=self.version)
@@ -113,6 +122,8 @@ class Run(Record):
     library = models.ForeignKey(PinnedLibrary, models.RESTRICT, null=True, related_name="+")
     # Its ticks ask a model, and so have workers of their own.
     thinks = models.BooleanField(default=False)
+    # Alerts decide for it.
+    listens = models.BooleanField(default=False)
     # Places in the replay. Bars before the first only warm the agent up.
     first_bar = models.PositiveIntegerField(default=0)
     next_bar = models.PositiveIntegerField(default=0)
@@ -135,6 +146,13 @@ class Run(Record):
             models.UniqueConstraint("book", name="one_live_run", condition=models.Q(ended_at=None))
         ]
 
+    @property
+    def kind(self) -> AgentKind:
+        """Its agent's, without reading that."""
+        if self.thinks:
+            return AgentKind.PERSONA
+        return AgentKind.SIGNAL if self.listens else AgentKind.CODE
+
 
 class Call(TenantModel):
     """What a run's agent was fed and what it answered, from which its process can be rebuilt."""
@@ -155,4 +173,7 @@ import agents.conversations.models  # noqa: E402
 import agents.llm.models  # noqa: E402
 import agents.personas.models  # noqa: E402
 import agents.playbooks.models  # noqa: E402
-import agents.reports.models  # noqa: E402, F401
+import agents.remote.models  # noqa: E402
+import agents.reports.models  # noqa: E402
+import agents.routines.models  # noqa: E402
+import agents.signals.models  # noqa: E402, F401

@@ -57,6 +57,8 @@ def draft_backtest(
     """Of the agent's current version, unsaved. Settings and parameters here override its own."""
     actor.require(Permission.TRADE)
     agent, datasets = _kept_from_deletion(actor, agent_id, dataset_ids)
+    if agent.is_signal:
+        raise Conflict("A signal agent has no past decisions. Try its alerts on a paper account.")
     if not datasets:
         raise Invalid("dataset", "Choose a dataset.")
     check_portfolio(datasets)

@@ -6,6 +6,9 @@ class BacktestsConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.actions import deletion_listeners
+        from agents.tools.catalogue import register
         from backtests.actions import forget_backtests_of
+        from backtests.tools import TOOLS
 
         deletion_listeners.append(forget_backtests_of)
+        register(*TOOLS)

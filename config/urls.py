@@ -3,6 +3,7 @@ from django.views.decorators.http import require_safe
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from agents.signals.hook import hook
 from frontend.console import console
 
 urlpatterns = [
@@ -30,9 +31,16 @@ urlpatterns = [
     path("api/", include("agents.playbooks.api")),
     path("api/", include("agents.memories.api")),
     path("api/", include("agents.reports.api")),
+    path("api/", include("agents.conversations.api")),
+    path("api/", include("agents.remote.api")),
+    path("api/", include("agents.routines.api")),
+    path("api/", include("agents.signals.api")),
+    path("api/", include("agents.tools.api")),
     path("api/", include("backtests.api")),
+    path("api/", include("backtests.executors.api")),
     path("api/", include("backtests.workbench.api")),
     path("api/", include("backtests.results_api")),
+    path("signals/<str:signal_secret>", hook),
     path("", include("frontend.urls")),
 ]
 

@@ -9,6 +9,8 @@ class TaskKind(models.TextChoices):
     TASK = "task"
     # A question, which the agent answers without changing anything.
     CONSULT = "consult"
+    # A description of a routine, which a worker writes, tests and saves.
+    ROUTINE = "routine"
 
 
 class TaskStatus(models.TextChoices):
@@ -60,6 +62,10 @@ class AgentTask(Record):
                 condition=models.Q(kind="chat", status__in=UNFINISHED),
             )
         ]
+
+    @property
+    def setting(self) -> str:
+        return "delegated" if self.kind == TaskKind.TASK and self.callers else self.kind
 
     @property
     def is_unfinished(self) -> bool:

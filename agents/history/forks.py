@@ -9,7 +9,7 @@ from django.db import transaction
 
 from accounts import audit
 from accounts.access import Actor, Permission
-from accounts.errors import Invalid
+from accounts.errors import Conflict, Invalid
 from accounts.text import checked_json_object
 from agents.actions import create_agent, create_persona
 from agents.history.versions import version_of
@@ -67,6 +67,8 @@ def fork_agent(
 def create_fork(actor: Actor, plan: Blueprint, name: str, backtest_id: UUID | None = None) -> Agent:
     actor.require(Permission.TRADE)
     parent = plan.version.agent
+    if parent.is_signal:
+        raise Conflict("A signal agent has nothing to fork. Create another.")
     name = name or _unused_name(parent)
     common: dict[str, Any] = {"description": parent.description, "settings": plan.settings}
     if parent.is_persona:

@@ -10,7 +10,7 @@ from accounts.errors import Invalid
 from agents.indicator_preview.sources import SOURCES, Choice, Rows, Source
 from agents.library.evaluation import Lines
 from augy_indicators.catalogue import Indicator
-from market.core.series import PRICE_COLUMNS
+from market.core.series import PRICE_COLUMNS, Series
 from market.core.times import iso_time
 from market.samples import SAMPLES
 
@@ -34,14 +34,7 @@ def preview(actor: Actor, sample_key: str | None, calls: list[str]) -> dict[str,
     sample = SAMPLES.get(sample_key or DEFAULT_SAMPLE)
     if sample is None:
         raise Invalid("sample", f"Use one of: {', '.join(SAMPLES)}.")
-    if len(calls) > MOST_INDICATORS:
-        raise Invalid("indicator", f"Choose at most {MOST_INDICATORS}.")
-    known, bars = _known(actor), sample.load()[-BARS:]
-    chosen = [_parse(call, known) for call in calls]
-    computed = {}
-    for source in SOURCES:
-        if choices := [choice for owner, choice in chosen if owner is source]:
-            computed[source] = iter(source.compute(actor, choices, bars))
+    bars = sample.load()[-BARS:]
     return {
         "sample": sample.key,
         "synthetic": sample.synthetic,
@@ -49,8 +42,20 @@ def preview(actor: Actor, sample_key: str | None, calls: list[str]) -> dict[str,
         "interval": bars.interval,
         "time": [iso_time(time) for time in bars.time.tolist()],
         **{name: getattr(bars, name).tolist() for name in PRICE_COLUMNS},
-        "indicators": [_lines(choice, next(computed[source])) for source, choice in chosen],
+        "indicators": indicators_on(actor, calls, bars),
     }
+
+
+def indicators_on(actor: Actor, calls: list[str], bars: Series) -> list[dict[str, Any]]:
+    if len(calls) > MOST_INDICATORS:
+        raise Invalid("indicator", f"Choose at most {MOST_INDICATORS}.")
+    known = _known(actor)
+    chosen = [_parse(call, known) for call in calls]
+    computed = {}
+    for source in SOURCES:
+        if choices := [choice for owner, choice in chosen if owner is source]:
+            computed[source] = iter(source.compute(actor, choices, bars))
+    return [_lines(choice, next(computed[source])) for source, choice in chosen]
 
 
 def _known(actor: Actor) -> dict[str, tuple[Source, Indicator]]:

@@ -58,7 +58,7 @@ class WorkspaceShelf:
         with suppress(ValueError):
             named |= self._agents.filter(pk=UUID(reference))
         found = list(named.order_by("created_at")[:5])
-        coded = [agent for agent in found if not agent.is_persona]
+        coded = [agent for agent in found if agent.has_code]
         if len(coded) == 1:
             return _source(coded[0])
         if coded:
@@ -67,7 +67,8 @@ class WorkspaceShelf:
                 f"{', '.join(str(agent.id) for agent in coded)}."
             )
         if found:
-            raise NotOnShelf(f"{found[0].name} is a persona. Only code agents can be loaded.")
+            kind = "persona" if found[0].is_persona else "signal agent"
+            raise NotOnShelf(f"{found[0].name} is a {kind}. Only code agents can be loaded.")
         raise NotOnShelf(
             f"This workspace has no agent {reference[:100]!r}. "
             "Give load_agent the name or id of one on the Agents page."

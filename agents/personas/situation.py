@@ -45,15 +45,20 @@ class Situation:
         return [symbol for symbol in self.history if symbol in self.prices]
 
 
+def length_of(interval: str) -> timedelta | None:
+    """A month counts as its shortest."""
+    parts = re.fullmatch(r"([\d.]+)([a-z]+)", interval)
+    return timedelta(seconds=float(parts[1]) * _SECONDS[parts[2]]) if parts else None
+
+
 def news_horizon(bar_start: datetime, interval: str, terms: Terms) -> datetime:
     """On past prices, how late a decision on this bar may read.
 
     Files stamp a daily or longer bar at its start or its close, so it reads to the end of that UTC
     day. That is hours after the closing price, so a fill at that price reads none of the day.
     """
-    parts = re.fullmatch(r"([\d.]+)([a-z]+)", interval)
-    if parts is None or terms.fill == "close":
+    length = length_of(interval)
+    if length is None or terms.fill == "close":
         return bar_start
-    length = timedelta(seconds=float(parts[1]) * _SECONDS[parts[2]])
     midnight = bar_start.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     return bar_start + length if length < DAY else midnight + DAY

@@ -15,6 +15,7 @@ from brokers.core.money import ZERO, to_decimal
 from brokers.models import Book
 from risk.breakers import trip_breaker, with_guard
 from risk.dispatch import dispatch_soon
+from risk.executors.state import active_in
 from risk.manual import flatten_book
 from risk.usage import book_usage
 from risk.withdrawal import withdraw_everything
@@ -72,6 +73,7 @@ def risk_state(session: Session, book: Book) -> dict[str, Any]:
         "equity": float(round(usage.equity, 2)),
         "exposure": float(round(usage.exposure, 2)),
         **(drawdown if is_watched else {}),
+        "executors": [f"{each} in {each.symbol}" for each in active_in(book.id)],
         "autonomy": book.guard.autonomy,
         "breaker": book.guard.breaker,
         "limits": book.guard.playbook_limits,

@@ -24,6 +24,7 @@ from agents.runtime.recording import record
 from agents.tools.transcript import Ending
 from brokers.core.orders import OPEN, PROTECT
 from risk.breakers import trip_breaker
+from risk.executors.models import UNFINISHED
 from risk.live import catch_up
 from risk.models import Guard
 
@@ -34,7 +35,9 @@ class Loop:
     def __init__(self, lease: Lease) -> None:
         self._lease, self._run = lease, lease.run
         with workspace_scope(self._run.workspace_id):
-            sessions = Session.objects.select_related("agent", "persona", "playbook", "run")
+            sessions = Session.objects.select_related(
+                "agent", "persona", "playbook", "run", "account"
+            )
             session = self.session = sessions.get(run=self._run)
             for tick in session.ticks.filter(number=session.tick_count, status=TickStatus.THINKING):
                 playing.interrupt(tick, playing.WORKER_GONE)
@@ -127,7 +130,8 @@ class Loop:
 
     def _has_work(self) -> bool:
         orders = self._run.book.orders.filter(status__in=OPEN).exclude(kind=PROTECT)
-        return self.session.trades and orders.exists()
+        executors = self._run.book.executors.filter(status__in=UNFINISHED)
+        return self.session.trades and (orders.exists() or executors.exists())
 
     def _end(self, ending: str) -> None:
         end_runs(Run.objects.filter(pk=self._run.pk), ending)

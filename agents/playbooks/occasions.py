@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import BaseModel
 
 from accounts.access import Actor
 from accounts.locks import trading_lock
@@ -19,7 +18,6 @@ from agents.playbooks.sessions import Launch
 from agents.runtime.control import halt_of, mandate_of, ready_book
 from agents.runtime.lease import Lease
 from agents.runtime.replayed import replayed_timeline
-from agents.tools.tool import ToolContext
 from brokers.books import fresh_account
 from brokers.models import Book
 from risk.dispatch import dispatch_soon
@@ -35,11 +33,6 @@ PREVIEW_BARS = 50
 
 class Stopped(Exception):
     pass
-
-
-def withhold(context: ToolContext, tool: str, given: BaseModel, result: dict[str, Any]) -> None:
-    arguments = given.model_dump(mode="json", exclude_unset=True)
-    context.withheld.append({"tool": tool, "arguments": arguments, "result": result})
 
 
 class Ticking(ABC):

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from accounts.errors import Conflict, Forbidden, Invalid, NotFound
-from agents.playbooks.occasions import Ticking, withhold
-from agents.tools.tool import Arguments, Tool, ToolContext
+from agents.playbooks.occasions import Ticking
+from agents.tools.tool import Arguments, Tool, ToolContext, withhold
 from brokers.core.intents import ENTRIES, EXITS, MAX_TEXT_LENGTH, Intent
 from brokers.core.money import to_decimal
 from brokers.core.orders import OPEN, PROTECT
@@ -58,10 +58,7 @@ def on_own_book(
 ) -> dict[str, Any]:
     """The one way from a tool to a book. A dry run keeps what the deed would have come to."""
     result = ticking_of(context).on_book(deed)
-    if not context.dry_run:
-        return result
-    withhold(context, tool, given, result)
-    return result | {"dry_run": "This is what would have happened. Nothing was changed."}
+    return withhold(context, tool, given, result) if context.dry_run else result
 
 
 def ticking_of(context: ToolContext) -> Ticking:

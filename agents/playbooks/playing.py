@@ -3,11 +3,12 @@
 import time
 from typing import Any
 
-from accounts.access import Actor, Permission
+from accounts.access import Actor
 from accounts.errors import Invalid
 from accounts.events import announce
-from accounts.models import Membership, Scope
+from accounts.models import Membership
 from accounts.tenancy import workspace_scope
+from agents.conversations.replies import take_replies
 from agents.llm.budgets import Payer
 from agents.llm.catalogue import model_for
 from agents.personas import trading
@@ -19,6 +20,7 @@ from agents.playbooks.models import Session, Tick, TickStatus
 from agents.playbooks.occasions import Ticking
 from agents.playbooks.prompts import system_prompt, tick_prompt
 from agents.playbooks.sections import TRADING_TOOLS
+from agents.tools.acting import acting_for
 from agents.tools.catalogue import tools_for
 from agents.tools.loop import converse
 from agents.tools.tool import ToolContext
@@ -31,11 +33,8 @@ ORPHANED = "Whoever started it may no longer trade in this workspace"
 
 
 def starter_of(session: Session) -> Actor | None:
-    """As the member is now, and with no scope to approve. Call it in the workspace's scope."""
-    members = Membership.objects.select_related("user", "workspace")
-    member = members.filter(pk__in=[session.started_by_id], user__is_active=True).first()
-    actor = member and Actor(member, frozenset({Scope.READ, Scope.TRADE}))
-    return actor if actor and actor.may(Permission.TRADE) else None
+    """Call it in the workspace's scope."""
+    return acting_for(Membership.objects.filter(pk__in=[session.started_by_id]))
 
 
 def open_tick(session: Session, seen: Situation, risk: dict[str, Any]) -> Tick:
@@ -84,14 +83,16 @@ def play_strategy(
 ) -> Ending | None:
     session, tick = occasion.session, occasion.tick
     context = ToolContext(
-        actor, session.agent, occasion, seen.clock, book, session.is_dry, withheld=tick.withheld
+        *(actor, session.agent, occasion, seen.clock, book, session.is_dry),
+        replayed=not session.account.feed,
+        withheld=tick.withheld,
     )
     tools = [
         each for each in tools_for(context) if session.trades or each.name not in TRADING_TOOLS
     ]
     facts = Deliberation(mind, seen, trading.memory_of(session.persona, seen)).thought.context.text
     with workspace_scope(session.workspace_id):
-        prompt = tick_prompt(tick, facts)
+        prompt = tick_prompt(tick, facts + take_replies(context))
 
     def progress(transcript: Transcript) -> None:
         _note(tick, transcript)

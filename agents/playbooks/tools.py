@@ -14,14 +14,15 @@ from accounts.tenancy import workspace_scope
 from agents.playbooks import actions, journal, proposals
 from agents.playbooks.config import CONFIG_HELP, Mode
 from agents.playbooks.models import Strategy
-from agents.playbooks.occasions import Ticking, withhold
+from agents.playbooks.occasions import Ticking
 from agents.playbooks.sections import BASIC, TRADING
 from agents.playbooks.sessions import why_not_ready
 from agents.playbooks.strategies import fetch_strategy, strategies_of
-from agents.tools.tool import Arguments, Setting, Tool, ToolContext
+from agents.tools.tool import EVERYWHERE, Arguments, Setting, Tool, ToolContext, withhold
 
 Given = TypeVar("Given", bound=BaseModel)
 # A tick reads strangers' text with nobody watching, so it rewrites no playbook.
+# Nor does a task from another agent, which would then be writing this one's strategies.
 _WHEN_ASKED: tuple[Setting, ...] = ("chat", "task")
 _OUTLINE = (
     f"Markdown, with a ## heading for each of: {', '.join(BASIC)}. "
@@ -86,10 +87,7 @@ def _changing(
             context.occasion.check_in()
             result = change(context, given)
             transaction.set_rollback(context.dry_run)
-        if not context.dry_run:
-            return result
-        withhold(context, name, given, {})
-        return {"dry_run": "It would have worked. Nothing was changed."}
+        return withhold(context, name, given) if context.dry_run else result
 
     return Tool(name, description, arguments, run, **options)
 
@@ -170,7 +168,7 @@ def _write_journal(context: ToolContext, given: Entry) -> dict[str, Any]:
 
 
 TOOLS = (
-    Tool("list_strategies", "List your strategies, or read one.", Listing, _list),
+    Tool("list_strategies", "List your strategies, or read one.", Listing, _list, EVERYWHERE),
     _changing(
         "create_strategy",
         "Save a new strategy of your own: a prompt that you follow at each tick of a loop.",
@@ -204,7 +202,8 @@ TOOLS = (
         "Ask a person to run one of your strategies for real. You cannot start it yourself.",
         GoingLive,
         _propose,
+        offered_in=("tick", *_WHEN_ASKED),
     ),
-    Tool("read_journal", "Read your journal.", Reading, _read_journal),
+    Tool("read_journal", "Read your journal.", Reading, _read_journal, EVERYWHERE),
     _changing("write_journal", "Write something down for later ticks.", Entry, _write_journal),
 )

@@ -32,6 +32,7 @@ class ReportSerializer(ReportSummarySerializer):
             "text",
             "news",
             "events",
+            "research",
             "notes",
         ]
 

@@ -19,7 +19,8 @@ from agents.llm.errors import ModelError
 from agents.llm.quoting import untrusted
 from agents.llm.replies import storable
 from agents.personas.trading import NO_MODEL
-from agents.reports.making import COMMENTARY, NEWS, publish
+from agents.remote.research import research
+from agents.reports.making import COMMENTARY, NEWS, RESEARCH, publish
 from agents.reports.models import Report
 from brokers.linked.news import news_source_of
 from market.context.items import time_of
@@ -80,8 +81,7 @@ def _add_news(report: Report) -> None:
     assert report.account is not None
     with workspace_scope(report.workspace_id):
         source = news_source_of(report.account)
-    held = {each.symbol for each in figures.positions}
-    symbols = sorted((each.symbol for each in figures.data), key=lambda each: each not in held)
+    symbols = _symbols_of(report)
     found = [
         outside_context(report.workspace_id, symbol, as_of, source=source)
         for symbol in symbols[:_MOST_SYMBOLS]
@@ -96,6 +96,21 @@ def _add_news(report: Report) -> None:
     report.notes += dict.fromkeys(filter(None, causes))
     if len(symbols) > _MOST_SYMBOLS:
         report.notes.append(f"The news is of {_MOST_SYMBOLS} symbols, those held first.")
+
+
+def _add_research(report: Report) -> None:
+    if not report.research:
+        report.research, notes = research(
+            report.workspace_id, _symbols_of(report), report.as_of.date()
+        )
+        report.notes += notes
+
+
+def _symbols_of(report: Report) -> list[str]:
+    """Those held come first."""
+    assert report.figures is not None
+    held = {each.symbol for each in report.figures.positions}
+    return sorted((each.symbol for each in report.figures.data), key=lambda each: each not in held)
 
 
 def _add_commentary(report: Report) -> None:
@@ -113,4 +128,8 @@ def _add_commentary(report: Report) -> None:
     report.text = storable(answer.value.text[:_MOST_CHARACTERS])
 
 
-_ADDERS: dict[str, Callable[[Report], None]] = {NEWS: _add_news, COMMENTARY: _add_commentary}
+_ADDERS: dict[str, Callable[[Report], None]] = {
+    NEWS: _add_news,
+    RESEARCH: _add_research,
+    COMMENTARY: _add_commentary,
+}

@@ -8,11 +8,12 @@ from django.utils import timezone
 from accounts.events import announce, enqueue
 from accounts.notifications.models import NotificationKind
 from accounts.notifications.posting import draft, post, post_from_replay
+from agents.remote.actions import servers_of
 from agents.reports.measuring import Bookmark, Measurement
 from agents.reports.models import Report, ReportKind, ReportSchedule
 from brokers.models import BrokerAccount
 
-NEWS, COMMENTARY = "news", "commentary"
+NEWS, RESEARCH, COMMENTARY = "news", "research", "commentary"
 
 
 def scheduled_reports(account: BrokerAccount) -> QuerySet[Report]:
@@ -54,7 +55,11 @@ def make_report(
 
 
 def parts_of(report: Report, *, commentary: bool) -> list[str]:
-    return [NEWS] * (report.kind == ReportKind.BRIEFING) + [COMMENTARY] * commentary
+    """A server knows the present, so a replay gets no research."""
+    is_briefing, account = report.kind == ReportKind.BRIEFING, report.account
+    servers = servers_of(report.workspace_id).exclude(research_tool="")
+    is_researched = is_briefing and bool(account and account.feed) and servers.exists()
+    return [NEWS] * is_briefing + [RESEARCH] * is_researched + [COMMENTARY] * commentary
 
 
 def publish(report: Report, awaited: list[str]) -> None:

@@ -49,6 +49,7 @@ class Report(Record):
     text = models.TextField(blank=True)
     news = models.JSONField(default=list)
     events = models.JSONField(default=list)
+    research = models.JSONField(default=list)
     # Why a part is missing.
     notes = models.JSONField(default=list)
     # The parts that a worker has yet to add, and when one may next take that on.

@@ -13,7 +13,7 @@ from accounts.notifications.posting import BODY_LENGTH, count_since, draft, post
 from accounts.text import checked_name
 from agents.reports.making import measured, publish
 from agents.reports.models import Report, ReportKind
-from agents.tools.tool import Arguments, Tool, ToolContext
+from agents.tools.tool import Arguments, Tool, ToolContext, withhold
 from brokers.books import fresh_account
 
 MOST_AN_HOUR = 10
@@ -32,7 +32,7 @@ class Page(Message):
 def _notify(context: ToolContext, given: Message) -> dict[str, Any]:
     agent, title = context.agent, _title(context, given)
     if context.dry_run:
-        return _withheld(context, "notify", given)
+        return withhold(context, "notify", given)
     workspace_id, kind = agent.workspace_id, NotificationKind.MESSAGE
     with trading_lock(workspace_id):
         _require_room(count_since(workspace_id, kind, agent.id, timezone.now() - _HOUR), "messages")
@@ -46,7 +46,7 @@ def _notify(context: ToolContext, given: Message) -> dict[str, Any]:
 def _report(context: ToolContext, given: Page) -> dict[str, Any]:
     agent, title = context.agent, _title(context, given)
     if context.dry_run:
-        return _withheld(context, "report", given)
+        return withhold(context, "report", given)
     with trading_lock(agent.workspace_id):
         recent = Report.objects.filter(agent=agent, created_at__gt=timezone.now() - _HOUR)
         _require_room(recent.count(), "reports")
@@ -62,11 +62,6 @@ def _report(context: ToolContext, given: Page) -> dict[str, Any]:
 def _title(context: ToolContext, given: Message) -> str:
     """It names the agent, so that its words cannot pass for Tradehelm's own."""
     return f"{context.agent.name}: {checked_name('title', given.title)}"
-
-
-def _withheld(context: ToolContext, tool: str, given: Message) -> dict[str, Any]:
-    context.withheld.append({"tool": tool, **given.model_dump()})
-    return {"sent": False, "note": "This is a dry run, so it was only recorded."}
 
 
 def _require_room(count: int, what: str) -> None:

@@ -219,6 +219,7 @@ def _begin_run(agent: Agent, book: Book, library: PinnedLibrary | None) -> Run:
             "params": params_to_run(agent.current_version.code, agent.params),
         },
         thinks=agent.is_persona,
+        listens=agent.is_signal,
         due_at=Now(),
         **starting_point(agent, account),
     )

@@ -29,7 +29,7 @@ _DUE = "due_at = statement_timestamp() + make_interval(secs => %s)"
 _JSON = ("context", "streams", "places")
 _READ = (
     *("id", "workspace_id", "agent_id", "version_id", "book_id", "created_at", "epoch", "thinks"),
-    *("calls", "first_bar", "next_bar", "warmup_bars", *_JSON),
+    *("listens", "calls", "first_bar", "next_bar", "warmup_bars", *_JSON),
 )
 _TAKE = f"""
     UPDATE agents_run SET epoch = epoch + 1, awaits = NULL, {_DUE}

@@ -99,8 +99,8 @@ def fetch_now(account: BrokerAccount, stream_ids: list[int]) -> None:
 
 
 def _warmup(agent: Agent, account: BrokerAccount) -> int:
-    """A persona needs none, since its context has the history."""
-    if agent.is_persona:
+    """A persona needs none, since its context has the history, and alerts need no bars."""
+    if not agent.has_code:
         return 0
     usual = DEFAULT_WARMUP_BARS if account.feed else 0
     return usual if agent.warmup_bars is None else agent.warmup_bars

@@ -1,6 +1,7 @@
 """One tick of a run: observe and decide outside any transaction, then record in one, then send."""
 
 from contextlib import suppress
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -9,7 +10,7 @@ from django.db import InterfaceError, OperationalError
 from accounts.errors import OUR_OWN_FAULT
 from accounts.locks import trading_lock
 from accounts.tenancy import run_in_workspace, workspace_scope
-from agents.models import Run
+from agents.models import AgentKind, Run
 from agents.playbooks.ticks import PersonaFeedTick, PersonaReplayTick
 from agents.runtime.control import end_runs
 from agents.runtime.feed_tick import FeedTick
@@ -18,7 +19,14 @@ from agents.runtime.observation import Observation
 from agents.runtime.replay_tick import Overtaken, ReplayTick
 from agents.runtime.warm import KEPT_OUTPUT, discard
 from agents.sandbox.errors import AgentError, SandboxUnavailable
+from agents.signals.ticks import SignalFeedTick, SignalReplayTick
 from market.feeds.sources import UnknownSymbol
+
+_TICKS: dict[str, tuple[Any, Any]] = {
+    AgentKind.CODE: (FeedTick, ReplayTick),
+    AgentKind.PERSONA: (PersonaFeedTick, PersonaReplayTick),
+    AgentKind.SIGNAL: (SignalFeedTick, SignalReplayTick),
+}
 
 
 def tick(workspace_id: UUID, run_id: UUID, epoch: int) -> None:
@@ -39,11 +47,12 @@ def tick(workspace_id: UUID, run_id: UUID, epoch: int) -> None:
 
 def _work(lease: Lease, observed: list[list[tuple]]) -> None:
     run = lease.run
+    on_a_feed, on_a_replay = _TICKS[run.kind]
     try:
         if run.streams:
-            (PersonaFeedTick if run.thinks else FeedTick)(lease, Observation(run, *observed)).work()
+            on_a_feed(lease, Observation(run, *observed)).work()
         else:
-            (PersonaReplayTick if run.thinks else ReplayTick)(lease).work()
+            on_a_replay(lease).work()
     except Overtaken:
         with suppress(LeaseLost):
             lease.release(Rest(0))

@@ -36,5 +36,9 @@ def tools_for(context: ToolContext) -> list[Tool]:
     with workspace_scope(workspace_id):
         agents = Agent.objects.within(workspace_id).filter(pk=context.agent.pk)
         chosen: list[str] | None = next(iter(agents.values_list("tools", flat=True)), [])
-        offered = (t for t in catalogue_of(workspace_id) if context.setting in t.offered_in)
+        offered = (
+            tool
+            for tool in catalogue_of(workspace_id)
+            if context.setting in tool.offered_in and not (context.replayed and tool.is_remote)
+        )
         return [tool for tool in offered if is_allowed(tool, chosen)]

@@ -12,8 +12,11 @@ from accounts.access import Actor
 from agents.models import Agent
 from brokers.models import Book
 
-Setting = Literal["tick", "chat", "task"]
+# A person asks for a chat or a task. An agent delegates, consults, or has a routine written.
+Setting = Literal["tick", "chat", "task", "delegated", "consult", "routine"]
+# For a tool that only reads.
 EVERYWHERE: tuple[Setting, ...] = get_args(Setting)
+AT_WORK: tuple[Setting, ...] = ("tick", "chat", "task", "delegated")
 
 
 class Arguments(BaseModel):
@@ -40,12 +43,23 @@ class ToolContext:
     dry_run: bool = False
     # Only a tick has a book, so a chat or a task has nothing to place an order on.
     setting: Setting = "tick"
+    # Whether `as_of` is a replay's time, and so the present is its future.
+    replayed: bool = False
     # The agents that consulted or delegated on the way here, first to last.
     callers: tuple[UUID, ...] = ()
     # The tasks that this work has given to other agents.
     delegated: list[UUID] = field(default_factory=list)
     # What a dry run's tools would have done.
     withheld: list[dict[str, Any]] = field(default_factory=list)
+
+
+def withhold(
+    context: ToolContext, tool: str, given: BaseModel, result: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """Notes what a dry run would have done, and gives what to tell the model."""
+    arguments = given.model_dump(mode="json", exclude_unset=True)
+    context.withheld.append({"tool": tool, "arguments": arguments, "result": result or {}})
+    return (result or {}) | {"dry_run": "This was only recorded. Nothing was changed."}
 
 
 class Illustrated(NamedTuple):
@@ -69,8 +83,10 @@ class Tool(Generic[Given]):
     description: str
     arguments: type[Given]
     run: Callable[[ToolContext, Given], Any]
-    offered_in: tuple[Setting, ...] = EVERYWHERE
+    offered_in: tuple[Setting, ...] = AT_WORK
     # Whether an agent has it until somebody chooses the agent's tools.
     by_default: bool = True
+    # It knows the present, so no replay has it.
+    is_remote: bool = False
     # Shown to the model instead of that of `arguments`, where it is known only at run time.
     schema: dict[str, Any] | None = None

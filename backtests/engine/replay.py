@@ -14,6 +14,7 @@ from backtests.engine.holdings import Holdings
 from brokers.core.costly import simulator_for
 from brokers.core.fills import Bar, level_bounds
 from brokers.core.intents import Intent
+from brokers.core.simulator import Simulator
 from brokers.core.terms import Terms
 
 # Float equity this small, next to the cash, could be zero in exact arithmetic.
@@ -21,9 +22,9 @@ _ROUNDING_MARGIN = 1e-9
 
 
 class Replay:
-    def __init__(self, feed: Feed, terms: Terms) -> None:
+    def __init__(self, feed: Feed, terms: Terms, simulator: Simulator | None = None) -> None:
         self.feed = feed
-        self.simulator = simulator_for(terms, feed.last_times)
+        self.simulator = simulator or simulator_for(terms, feed.last_times)
         self.holdings = Holdings(self.simulator.book)
         self.exposed = np.zeros(len(feed), dtype=bool)
         # The first step that has not closed.

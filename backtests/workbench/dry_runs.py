@@ -61,6 +61,8 @@ def prepare_dry_run(
     actor.require(Permission.TRADE)
     if agent.is_persona:
         raise Conflict("A persona has no code to run. Use its research desk, or a backtest.")
+    if agent.is_signal:
+        raise Conflict("A signal agent has no code to run. Try its alerts on a paper account.")
     if not 2 <= bars <= MOST_BARS:
         raise Invalid("bars", f"Choose from 2 to {MOST_BARS:,} bars.")
     code = agent.current_version.code if code is None else checked_code(code)

@@ -1,3 +1,4 @@
-from frontend.mcp import code_agents, trading_agents
+from frontend.mcp import code_agents, executors, routines, trading_agents
 
-TOOLS = {tool.name: tool for module in (trading_agents, code_agents) for tool in module.TOOLS}
+_MODULES = (trading_agents, executors, routines, code_agents)
+TOOLS = {tool.name: tool for module in _MODULES for tool in module.TOOLS}

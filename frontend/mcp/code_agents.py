@@ -10,12 +10,12 @@ from accounts.access import Actor
 from accounts.errors import Conflict, Invalid
 from agents.actions import create_agent, update_agent
 from agents.models import Agent, AgentKind
+from agents.naming import AgentName, agent_named
 from agents.serializers import AgentSerializer
 from agents.starters import STARTERS
 from backtests.actions import backtests_of, cancel_backtest, start_backtest
 from backtests.serializers import BacktestSerializer, BacktestSummarySerializer, TradeSerializer
 from brokers.core.terms import SETTING_NAMES
-from frontend.mcp.naming import AgentName, agent_named
 from frontend.mcp.tool import McpTool
 from market.actions import datasets_of
 from market.api import DatasetSerializer

@@ -9,13 +9,13 @@ from accounts.errors import Forbidden, Invalid
 from agents.llm.overview import listings
 from agents.llm.serializers import ListingSerializer
 from agents.models import Agent, AgentStatus
+from agents.naming import AgentName, StrategyId, agent_named
 from agents.playbooks import actions, journal
 from agents.playbooks.api import CONFIG_HELP, StrategySerializer
 from agents.playbooks.config import loosened
 from agents.playbooks.strategies import fetch_strategy, strategies_of
 from agents.runtime import control
 from agents.serializers import AgentSerializer
-from frontend.mcp.naming import AgentName, StrategyId, agent_named
 from frontend.mcp.tool import McpTool
 
 Config = Annotated[dict[str, Any], Field(description=CONFIG_HELP)]

@@ -102,17 +102,19 @@ def create_executor(
     *,
     reasoning: str = "",
     evidence: Sequence[dict[str, Any]] = (),
+    rehearsing: bool = False,
 ) -> Executor:
     """Its whole plan is one decision of the book's agent, whoever asks, under its autonomy.
 
     A bad config raises Invalid. A verdict never raises: see the `status` and the `reason`.
+    A caller that is `rehearsing` rolls all of it back, and so needs no running agent.
     """
     with trading_lock(actor.workspace_id):
         book = _book(actor, book_id)
         actor.require(Permission.TRADE)
         executor = _draft(book, kind, config)
         checked_text("reasoning", reasoning, MAX_REASONING)
-        if not is_running(book):
+        if not (rehearsing or is_running(book)):
             raise Conflict(f"{book.name} is not running on {book.account}. Start it first.")
         catch_up(book.account, [executor.symbol])
         _first_orders(executor)

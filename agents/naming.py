@@ -1,4 +1,4 @@
-"""Programs name an agent by its id, its slug or its name."""
+"""Programs and models name an agent by its id, its slug or its name."""
 
 from contextlib import suppress
 from typing import Annotated

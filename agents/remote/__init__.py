@@ -1,0 +1,1 @@
+"""MCP servers that a workspace attaches, whose tools its agents may call."""

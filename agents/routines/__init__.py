@@ -1,0 +1,1 @@
+"""Small programs over market data, which run in the sandbox."""

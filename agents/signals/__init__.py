@@ -1,0 +1,1 @@
+"""Agents that decide by inbound alerts, such as TradingView sends."""

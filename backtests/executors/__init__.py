@@ -1,0 +1,1 @@
+"""Backtests of an executor on its own."""
