@@ -168,6 +168,8 @@
     });
     document.addEventListener("themechange", paint);
     show(data, [0, steps]);
+    // A choice may have been made while the first data was on its way.
+    if (chooser && chooser.value !== symbol) chooser.dispatchEvent(new Event("change"));
   }
 
   async function start() {

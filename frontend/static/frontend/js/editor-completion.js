@@ -23,7 +23,11 @@ window.completeAgentCode = (words, context) => {
     return offer(words.signalKeys, "property");
   }
   if (/String/.test(node.name)) return null;
-  if (/^\s+def\s+$/.test(lead)) return offer(words.methods, "method");
+  if (/^\s+def\s+$/.test(lead)) {
+    // Unfiltered, they come before the half-typed name, which Python's own source offers.
+    const fitting = words.methods.filter((each) => (each.label ?? each).startsWith(typed));
+    return { ...offer(fitting, "method"), filter: false, validFor: undefined };
+  }
   if (/^\s*(from|import)\s+$/.test(lead)) return offer(Object.keys(words.modules), "namespace");
   const named = lead.match(/(\w+)(?:\.|\s+import\s.*)$/)?.[1];
   if (named) return Object.hasOwn(words.modules, named) ? offer(words.modules[named], "function") : null;
