@@ -37,6 +37,6 @@ application = ProtocolTypeRouter(
     {
         "http": limit_bodies(_http),
         # No browser sends a token unasked, so that route needs no check of its origin.
-        "websocket": URLRouter([token_route, re_path("", _for_pages)]),  # type: ignore[arg-type]
+        "websocket": URLRouter([token_route, re_path("", _for_pages)]),  # type: ignore[list-item]
     }
 )

@@ -12,6 +12,8 @@ _SECTIONS = (
     ("agents", "Agents", "agent"),
     ("backtests", "Backtests", "chart"),
     ("custom-indicators", "Indicators", "wave"),
+    ("routines", "Routines", "code"),
+    ("executors", "Executors", "grid"),
     ("accounts", "Accounts", "wallet"),
     ("inbox", "Approvals", "inbox"),
     ("risk", "Risk", "shield"),
@@ -19,11 +21,15 @@ _SECTIONS = (
     ("screening", "Screening", "funnel"),
     ("datasets", "Datasets", "data"),
     ("models", "Models", "chip"),
+    ("integrations", "Integrations", "plug"),
     ("workspace", "Workspace", "people"),
     ("tokens", "API tokens", "key"),
 )
 # Where a section's pages are, other than below its own address.
-_ALSO = {"accounts": ("/brokers", "/broker-links", "/differences", "/orders")}
+_ALSO = {
+    "accounts": ("/brokers", "/broker-links", "/differences", "/orders"),
+    "integrations": ("/channels",),
+}
 
 
 class Link(NamedTuple):

@@ -1,5 +1,6 @@
 from django.urls import path
 
+from frontend import playbook_urls
 from frontend.views import (
     agents,
     backtests,
@@ -35,6 +36,7 @@ _CHANNEL = "channels/<uuid:channel_id>"
 _ACCOUNT = "broker-accounts/<uuid:account_id>"
 
 urlpatterns = [
+    *playbook_urls.urlpatterns,
     path("", agents.home, name="home"),
     path("agent-studio", agents.roster, name="agents"),
     path("agent-studio/new", agents.new, name="new-agent"),

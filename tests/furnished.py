@@ -11,7 +11,6 @@ from accounts.actions.invitations import invite
 from accounts.actions.workspaces import rename_workspace
 from accounts.models import ApiToken
 from accounts.notifications import notify, outbox
-from agents.conversations.models import AgentTask
 from agents.llm.actions import add_model, set_agent_budget
 from agents.llm.budgets import Payer, reserve
 from agents.llm.models import RecordedReply
@@ -19,6 +18,8 @@ from agents.memories.sweep import sweep as remember_decisions
 from agents.models import Agent
 from agents.playbooks import journal
 from agents.playbooks.proposals import propose_going_live
+from agents.remote.confirming import request_call
+from agents.remote.models import RemoteServer
 from brokers.core.instruments import Abilities, Instrument, Netting
 from brokers.core.intents import Intent
 from brokers.linked.linking import choose_accounts
@@ -38,6 +39,7 @@ from tests.market.outside import furnish_market
 from tests.model_server import ModelServer, call, steps
 from tests.personas import by_schema, order, proposal
 from tests.playbooks import LIMITED, TRADING, Player
+from tests.signals import Listener
 from tests.trading import Trader, open_account
 
 GLOBAL_MODELS = {
@@ -133,7 +135,33 @@ def furnish(owner):
         **furnish_link(owner),
         **furnish_notifications(owner),
         "report_id": furnish_report(owner, trader),
+        "signal": furnish_signal(owner),
+        **furnish_integrations(owner, persona["agent_id"]),
     }
+
+
+def furnish_signal(owner):
+    """With a reversal that waits for its exit."""
+    listener = Listener(owner, name=MARK).start(1)
+    listener.alert(action="buy", reason=MARK)
+    listener.play(1).alert(action="sell", position="short", reason=MARK)
+    listener.alert(action=MARK)
+    return {"agent_id": listener.id}
+
+
+def furnish_integrations(owner, agent_id):
+    """No server is asked."""
+    code = f"def run(bars, confidential={MARK!r}):\n    return {{}}"
+    routine = owner.create("/api/routines", {"name": "a", "code": code, "description": MARK})
+    schema = {"properties": {"query": {"type": "string"}}}
+    tools = {MARK: {"description": MARK, "schema": schema, "claims_read_only": True}}
+    with owner.scope():
+        server = RemoteServer.objects.create(
+            workspace_id=owner.workspace_id, name="confidential", host=MARK, tools=tools
+        )
+        request_call(Agent.objects.get(pk=agent_id), server, MARK, {MARK: MARK})
+    [request] = owner.get("/api/tool-calls")["results"]
+    return {"routine_id": routine["id"], "server_id": server.id, "request_id": request["id"]}
 
 
 def furnish_notifications(owner):
@@ -216,17 +244,15 @@ def furnish_persona(owner):
     with ModelServer(by_schema(reply, view)) as server, pytest.MonkeyPatch.context() as patch:
         server.become_default(patch)
         persona = Player(owner, name=MARK, policy=MARK).start(1)
-        debate = persona.debate(question=MARK)
+        debate, script = persona.debate(question=MARK), server.script
+        server.script = steps(call("plot_series", title=MARK, values=[1, 2]), MARK)
+        task, server.script = persona.ask(MARK), script
         first, second = (owner.upload(name=MARK, symbol=name).json() for name in (MARK, "X"))
         tested = owner.backtest(persona.agent, first, datasets=[second["id"]], decide_every=9)
-    with owner.scope():
-        AgentTask.objects.create(
-            workspace_id=owner.workspace_id, agent_id=persona.id, kind="task", text=MARK
-        )
     strategy = furnish_playbook(owner, persona)
     insight = persona.list("decisions", "evidence")[0][-1]["insight"]
     ids = {"agent_id": persona.id, "insight_id": insight, "debate_id": debate["id"]}
-    return ids | strategy | {"backtest_id": tested["id"]}
+    return ids | strategy | {"backtest_id": tested["id"], "task_id": task["id"]}
 
 
 def furnish_playbook(owner, persona):

@@ -1,9 +1,12 @@
 """Personas that run strategies, played by a scripted model."""
 
 import json
+from uuid import UUID
 
+from agents.conversations.work import work_on
 from agents.playbooks.dry_runs import hold_dry_run
 from agents.playbooks.models import Session
+from tests.model_server import steps
 from tests.personas import FeedPersona, PersonaTrader
 
 WATCHING = """## Objective
@@ -62,6 +65,25 @@ class _Playing:
         assert self.dry_run(strategy)["status"] == "done"
         self.do("start", {"strategy": strategy, "config": config})
         return self
+
+    def ask(self, text="Go.", kind="chat"):
+        """As it is once a worker has had it."""
+        body = {"text": text} if kind == "chat" else {"text": text, "kind": kind}
+        return self.work_on(self.do("chat" if kind == "chat" else "tasks", body)["id"])
+
+    def work_on(self, task_id):
+        work_on(self.person.workspace_id, UUID(task_id))
+        return self.person.get(f"{self.path}/tasks/{task_id}")
+
+    def uses(self, model, *calls, kind="chat"):
+        """What these calls give in a chat or a task."""
+        model.script = steps(list(calls), "Done.")
+        return results_of(self.ask(kind=kind)["transcript"])
+
+    def ticks_with(self, model, *calls):
+        """What they give in the next tick."""
+        model.script = steps(list(calls), "Done.")
+        return results_of(self.play(1).last_tick)
 
     def journal(self, section):
         return self.person.get(f"{self.path}/journal?section={section}")

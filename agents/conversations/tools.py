@@ -39,7 +39,7 @@ def _list(context: ToolContext, given: Arguments) -> list[dict[str, Any]]:
     with workspace_scope(context.agent.workspace_id):
         others = Agent.objects.within(context.agent.workspace_id).exclude(pk=context.agent.pk)
         shown = others.order_by("created_at").values("id", "name", "kind", "description")
-        return [each | {"description": each["description"][:200]} for each in shown[:_MOST_LISTED]]
+        return [{**each, "description": each["description"][:200]} for each in shown[:_MOST_LISTED]]
 
 
 def _consult(context: ToolContext, given: Asking) -> dict[str, Any]:

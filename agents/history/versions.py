@@ -38,8 +38,12 @@ def restore_version(actor: Actor, agent_id: UUID, number: int) -> Agent:
 
 
 def difference(old: AgentVersion, new: AgentVersion) -> list[str]:
+    return unified(_lines(old), _lines(new))
+
+
+def unified(old: list[str], new: list[str]) -> list[str]:
     """The lines of a unified diff, without its two headings."""
-    return list(difflib.unified_diff(_lines(old), _lines(new), lineterm=""))[2:]
+    return list(difflib.unified_diff(old, new, lineterm=""))[2:]
 
 
 def _lines(version: AgentVersion) -> list[str]:

@@ -90,7 +90,7 @@ class Migration(migrations.Migration):
                 ("encrypted_token", accounts.encryption.Ciphertext(blank=True)),
                 ("host", models.TextField()),
                 ("tools", models.JSONField(default=dict)),
-                ("read_only", models.JSONField(default=list)),
+                ("read_only_tools", models.JSONField(default=list)),
                 ("research_tool", models.TextField(blank=True)),
                 (
                     "workspace",

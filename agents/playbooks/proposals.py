@@ -8,6 +8,7 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.events import announce
 from accounts.locks import trading_lock
+from accounts.notifications import notify
 from accounts.text import checked_text
 from agents.playbooks.actions import launch_of, start
 from agents.playbooks.config import Config, Mode, RiskLimits
@@ -39,6 +40,10 @@ def propose_going_live(
         )
         summary = f"{strategy.agent.name} proposed to run {strategy.key} for real"
         audit.record(actor, "strategy.propose", summary, id=strategy.key)
+        # Once for each version, however often a loop repeats it.
+        link = f"/agent-studio/{agent_id}/strategies/{strategy.key}"
+        key = f"proposal {strategy.id} {strategy.version}"
+        notify(actor.workspace_id, "approval", summary, link=link, key=key, strategy=strategy.key)
     return strategy
 
 

@@ -60,8 +60,12 @@ def refresh_server(actor: Actor, server_id: UUID) -> RemoteServer:
     """A tool whose description or schema has changed is no longer marked read-only."""
     server = _locked(actor, server_id)
     before, server.tools = server.tools, list_tools(server)
-    server.read_only = [each for each in server.read_only if server.tools.get(each) == before[each]]
-    server.research_tool = server.research_tool if server.research_tool in server.read_only else ""
+    server.read_only_tools = [
+        each for each in server.read_only_tools if server.tools.get(each) == before[each]
+    ]
+    server.research_tool = (
+        server.research_tool if server.research_tool in server.read_only_tools else ""
+    )
     server.save()
     audit.record(actor, "server.refresh", f"Read the tools of the MCP server {server.name} again")
     return server
@@ -71,22 +75,28 @@ def refresh_server(actor: Actor, server_id: UUID) -> RemoteServer:
 def mark_tools(
     actor: Actor,
     server_id: UUID,
-    read_only: Sequence[str] | None = None,
+    read_only_tools: Sequence[str] | None = None,
     research_tool: str | None = None,
 ) -> RemoteServer:
     server = _locked(actor, server_id)
-    if unknown := set(read_only or ()) - set(server.tools):
-        raise Invalid("read_only", f"It has no tool named {min(unknown)!a:.140}.")
-    server.read_only = server.read_only if read_only is None else sorted(set(read_only))
+    if unknown := set(read_only_tools or ()) - set(server.tools):
+        raise Invalid("read_only_tools", f"It has no tool named {min(unknown)!a:.140}.")
+    server.read_only_tools = (
+        server.read_only_tools if read_only_tools is None else sorted(set(read_only_tools))
+    )
     if research_tool is None:
-        research_tool = server.research_tool if server.research_tool in server.read_only else ""
-    if research_tool and research_tool not in server.read_only:
+        research_tool = (
+            server.research_tool if server.research_tool in server.read_only_tools else ""
+        )
+    if research_tool and research_tool not in server.read_only_tools:
         raise Invalid("research_tool", "Choose a tool that is marked read-only.")
     if research_tool and query_field(server.tools[research_tool]["schema"]) is None:
         raise Invalid("research_tool", "Choose a tool that needs one argument, which is text.")
     server.research_tool = research_tool
     server.save()
-    summary = f"Marked as read-only on {server.name}: {', '.join(server.read_only) or 'no tool'}"
+    summary = (
+        f"Marked as read-only on {server.name}: {', '.join(server.read_only_tools) or 'no tool'}"
+    )
     audit.record(actor, "server.mark", summary)
     return server
 

@@ -16,7 +16,7 @@ from agents.remote.models import RemoteServer, ToolRequest
 class McpServerSerializer(Reply):
     class Meta:
         model = RemoteServer
-        fields = ("id", "name", "host", "tools", "read_only", "research_tool", "created_at")
+        fields = ("id", "name", "host", "tools", "read_only_tools", "research_tool", "created_at")
 
 
 class NewMcpServerSerializer(Body):
@@ -26,7 +26,7 @@ class NewMcpServerSerializer(Body):
 
 
 class ToolMarksSerializer(Body):
-    read_only = serializers.ListField(child=serializers.CharField(), required=False)
+    read_only_tools = serializers.ListField(child=serializers.CharField(), required=False)
     research_tool = serializers.CharField(required=False, allow_blank=True)
 
 

@@ -22,7 +22,7 @@ from agents.runtime.control import halt_of
 
 MOST_PENDING = 10
 LIFETIME = timedelta(hours=1)
-_OVERDUE = {
+_OVERDUE: dict[str, tuple[RequestStatus, str]] = {
     RequestStatus.PENDING: (RequestStatus.EXPIRED, "Nobody confirmed it in time."),
     RequestStatus.APPROVED: (RequestStatus.EXPIRED, "No worker made the call in time."),
     RequestStatus.CALLING: (RequestStatus.FAILED, "Its worker stopped. It may have been made."),

@@ -16,7 +16,7 @@ class RemoteServer(Record):
     # By name, as a person last saw them: `description`, `schema` and `claims_read_only`.
     tools = models.JSONField(default=dict)
     # The names of those that a person marked. What the server claims counts for nothing.
-    read_only = models.JSONField(default=list)
+    read_only_tools = models.JSONField(default=list)
     # The read-only tool that a briefing asks about each symbol.
     research_tool = models.TextField(blank=True)
 

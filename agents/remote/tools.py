@@ -29,7 +29,7 @@ class AnyArguments(BaseModel):
 def remote_tools(workspace_id: UUID) -> Iterator[Tool]:
     for server in servers_of(workspace_id):
         for tool, described in server.tools.items():
-            only_reads = tool in server.read_only
+            only_reads = tool in server.read_only_tools
             yield Tool(
                 name_of(server, tool),
                 f"{described['description']} {'' if only_reads else _CONFIRMED}".strip(),
@@ -47,7 +47,7 @@ def _call(server_id: UUID, tool: str, context: ToolContext, given: AnyArguments)
         server = RemoteServer.objects.filter(pk=server_id).first()
     if server is None:
         raise Conflict("Its server has been removed.")
-    if tool in server.read_only:
+    if tool in server.read_only_tools:
         return {"answer": untrusted([call_tool(server, tool, given.model_dump())])}
     if context.dry_run:
         return withhold(context, name_of(server, tool), given)

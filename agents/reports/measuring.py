@@ -21,7 +21,7 @@ from agents.reports.figures import (
 from agents.runtime.overview import goals_of
 from agents.runtime.replayed import replayed_timeline
 from brokers import books
-from brokers.core.money import ZERO
+from brokers.core.money import ZERO, to_decimal
 from brokers.models import Book, BrokerAccount, ClosedTrade, Fill
 from market.feeds.status import statuses
 from market.models import StreamBar
@@ -164,7 +164,7 @@ class Measurement:
             SymbolData(
                 symbol=each.symbol,
                 bars=minutes.filter(stream__symbol=each.symbol).count(),
-                price=each.price,
+                price=None if each.price is None else to_decimal(each.price),
                 time=each.as_of,
                 condition=each.condition,
             )

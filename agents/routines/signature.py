@@ -3,6 +3,7 @@
 import ast
 import json
 import warnings
+from typing import Any
 
 from accounts.errors import Invalid
 from agents.checks import syntax_problem
@@ -46,7 +47,8 @@ def _parameter(argument: ast.arg, node: ast.expr | None) -> Parameter:
     name = argument.arg
     try:
         default = _plain(node)
-        choices, kind = _choices(argument.annotation), type(default)
+        choices = _choices(argument.annotation)
+        kind: Any = type(default)
         if choices is None and argument.annotation:
             kind = _TYPES[ast.unparse(argument.annotation)]
         if kind not in _TYPES.values():

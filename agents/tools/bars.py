@@ -25,9 +25,13 @@ from market.models import Dataset, Stream
 
 
 class Whence(Arguments):
-    symbol: str = Field("", max_length=40, description="On your account. By default, your first.")
-    interval: str = Field("", max_length=10, description="Such as 1m, 1h or 1d. By default, yours.")
-    dataset: str = Field("", max_length=100, description="A dataset's id or name, instead.")
+    symbol: str = Field(
+        default="", max_length=40, description="On your account. By default, your first."
+    )
+    interval: str = Field(
+        default="", max_length=10, description="Such as 1m, 1h or 1d. By default, yours."
+    )
+    dataset: str = Field(default="", max_length=100, description="A dataset's id or name, instead.")
 
 
 def bars_for(context: ToolContext, given: Whence, count: int) -> Series:

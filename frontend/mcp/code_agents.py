@@ -13,7 +13,8 @@ from agents.models import Agent, AgentKind
 from agents.naming import AgentName, agent_named
 from agents.serializers import AgentSerializer
 from agents.starters import STARTERS
-from backtests.actions import backtests_of, cancel_backtest, start_backtest
+from backtests.actions import cancel_backtest, start_backtest
+from backtests.models import Backtest
 from backtests.serializers import BacktestSerializer, BacktestSummarySerializer, TradeSerializer
 from brokers.core.terms import SETTING_NAMES
 from frontend.mcp.tool import McpTool
@@ -98,13 +99,13 @@ def start(
 
 def result(actor: Actor, backtest: UUID) -> Any:
     """Ask again until its status is done, failed or cancelled. Heed its warnings."""
-    shown = BacktestSerializer(backtests_of(actor).fetch(actor.workspace_id, backtest)).data
+    shown = BacktestSerializer(Backtest.objects.fetch(actor.workspace_id, backtest)).data
     return {name: value for name, value in shown.items() if name != "snapshots"}
 
 
 def trades(actor: Actor, backtest: UUID, skip: Annotated[int, Field(ge=0, le=10**9)] = 0) -> Any:
     """In order of exit, 200 at a time."""
-    every = backtests_of(actor).fetch(actor.workspace_id, backtest).trades.order_by("number")
+    every = Backtest.objects.fetch(actor.workspace_id, backtest).trades.order_by("number")
     shown = TradeSerializer(every[skip : skip + TRADES_AT_ONCE], many=True).data
     return {"trades": shown, "count": every.count()}
 

@@ -35,7 +35,7 @@ _FAILED = "Tradehelm itself failed. The server's log says why."
 
 async def serve(scope: Any, receive: Any, send: Any) -> None:
     # As for Django's requests: a thread of its own, so that a slow call holds up no other.
-    async with ThreadSensitiveContext():  # type: ignore[no-untyped-call]
+    async with ThreadSensitiveContext():
         actor = await database_sync_to_async(reader_of)(scope["headers"])
         if actor is None:
             refusal = JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})

@@ -11,8 +11,8 @@ from agents.llm.serializers import ListingSerializer
 from agents.models import Agent, AgentStatus
 from agents.naming import AgentName, StrategyId, agent_named
 from agents.playbooks import actions, journal
-from agents.playbooks.api import CONFIG_HELP, StrategySerializer
-from agents.playbooks.config import loosened
+from agents.playbooks.api import StrategySerializer
+from agents.playbooks.config import CONFIG_HELP, loosened
 from agents.playbooks.strategies import fetch_strategy, strategies_of
 from agents.runtime import control
 from agents.serializers import AgentSerializer
@@ -122,7 +122,7 @@ def read_journal(
     section: Annotated[str, Field(description=journal.SECTIONS)] = "summary",
     before: Annotated[int, Field(ge=1, le=10**9, description="Only earlier ticks.")] | None = None,
 ) -> Any:
-    return journal.read(actor, agent_named(actor, agent).id, section, before)
+    return journal.read(actor, agent_named(actor, agent).id, section, before=before)
 
 
 def available_models(actor: Actor) -> Any:

@@ -79,8 +79,8 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     """One form holds the code and the settings. Running saves the code first."""
     agent = Agent.objects.fetch(actor.workspace_id, agent_id)
-    if agent.is_persona:
-        return redirect("persona", agent.id)
+    if not agent.has_code:
+        return redirect("persona" if agent.is_persona else "alerts", agent.id)
     backtests = backtests_of(actor).filter(version__agent=agent)
     saved = {"code": agent.current_version.code, "base_version": agent.version}
     code_form = CodeForm(submitted(request), initial=saved)

@@ -28,7 +28,7 @@ from frontend.views.pages import back, page, page_of, refusals_shown_in, show, s
 def fetch_persona(actor: Actor, agent_id: UUID) -> Agent:
     agent: Agent = Agent.objects.fetch(actor.workspace_id, agent_id)
     if not agent.is_persona:
-        raise NotFound("Only a persona has this page, and this is a code agent.")
+        raise NotFound("Only a persona has this page.")
     return agent
 
 

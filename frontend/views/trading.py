@@ -17,6 +17,9 @@ from agents.llm.spending import agent_spend
 from agents.models import Agent
 from agents.parameters import declared
 from agents.personas.models import Insight
+from agents.playbooks.strategies import strategies_of
+from agents.remote.confirming import requests_of
+from agents.remote.models import RequestStatus
 from agents.runtime import control
 from agents.runtime.overview import Standing, equity_history, standings
 from brokers.actions import accounts_of
@@ -27,6 +30,7 @@ from frontend.forms.trading import EnvelopeForm, GoalsForm, MandateForm
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from risk import approvals, consent
 from risk.core.gate import Verdict
+from risk.executors.actions import executors_of
 from risk.models import Decision
 from risk.second_person import waiting_changes
 
@@ -60,6 +64,7 @@ def details(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         limit_changes=waiting_changes(actor.workspace_id).filter(target=agent.id),
         positions=positions_of(actor.workspace_id).filter(book__agent_id=agent.id),
         last_run=agent.runs.select_related("version").order_by("-created_at").first(),
+        executors=executors_of(actor).filter(book__agent_id=agent.id)[:5],
         pending=pending,
         page=settled,
         disclaimer=consent.disclaimer_for(actor) if agent.autonomy == "full_auto" else None,
@@ -148,7 +153,14 @@ reset_breaker = _control(control.reset_agent_breakers)
 def inbox(request: HttpRequest, actor: Actor) -> HttpResponse:
     pending = approvals.decisions_of(actor).filter(verdict=Verdict.PENDING).order_by("created_at")
     shown = page_of(request, pending)
-    return show(request, "trading/inbox", page=shown, insights=_insights_behind(shown))
+    return show(
+        request,
+        "trading/inbox",
+        page=shown,
+        insights=_insights_behind(shown),
+        proposed=strategies_of(actor).filter(proposal__isnull=False),
+        calls=requests_of(actor).filter(status=RequestStatus.PENDING),
+    )
 
 
 @page("POST", to_change=Permission.APPROVE)

@@ -32,7 +32,7 @@ def history(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         agent=agent,
         shown=shown,
         against=against,
-        lines=[(_KINDS.get(line[0], ""), line) for line in difference(against, shown)],
+        lines=marked(difference(against, shown)),
         page=page_of(request, versions, 15),
         ancestors=ancestors,
         kept_results={str(each) for each in results.values_list("id", flat=True)},
@@ -61,6 +61,11 @@ def fork_result(request: HttpRequest, actor: Actor, backtest_id: UUID) -> HttpRe
     with back(request, "backtest", backtest_id) as refused:
         return opened(request, fork_backtest(actor, backtest_id))
     return refused
+
+
+def marked(lines: list[str]) -> list[tuple[str, str]]:
+    """Each line of a diff, after its class."""
+    return [(_KINDS.get(line[0], ""), line) for line in lines]
 
 
 def opened(request: HttpRequest, fork: Agent) -> HttpResponse:

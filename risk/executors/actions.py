@@ -187,7 +187,7 @@ def _draft(book: Book, kind: object, config: object) -> Executor:
     return Executor(
         workspace_id=book.workspace_id,
         book=book,
-        kind=kind,
+        kind=str(kind),
         symbol=settings.symbol,
         config=settings.model_dump(mode="json", exclude_none=True),
     )

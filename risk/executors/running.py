@@ -12,6 +12,7 @@ from accounts.events import announce
 from accounts.statements import select, update
 from brokers import books
 from brokers.core.intents import ENTRIES, Intent
+from brokers.core.orders import Status
 from brokers.models import Book, BrokerAccount, Order, Origin, Quote
 from brokers.prices import condition_of
 from market.core.times import from_datetime
@@ -148,7 +149,9 @@ class _AccountDesk(Desk):
 
 
 def _child(slot: str, order: Order) -> Child:
-    return Child(slot, order.action, order.status, order.filled, order.stop_loss, order.cause)
+    return Child(
+        slot, order.action, Status(order.status), order.filled, order.stop_loss, order.cause
+    )
 
 
 def _purpose(executor: Executor, slot: str, intent: Intent) -> str:

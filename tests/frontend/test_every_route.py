@@ -19,7 +19,8 @@ from tests.furnished import MARK, contents, furnish
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 FOR_PERSONAS = re.compile(
-    "/(persona|prompt|insights|desk|debate|strateg|journal|backtests/<[^>]+>/(equity|decisions))"
+    "/(persona|prompt|insights|desk|debate|strateg|journal|chat|tasks|tools"
+    "|backtests/<[^>]+>/(equity|decisions))"
 )
 CHANGES = ("POST", "PUT", "PATCH", "DELETE")
 PUBLIC = {"/", "/api/schema", "/api/docs"}
@@ -30,7 +31,9 @@ SELF_SERVICE = {"/tokens", "/notifications/read", "/workspace/switch/<uuid:works
 def routes(patterns=None, prefix="/"):
     for each in get_resolver().url_patterns if patterns is None else patterns:
         if not isinstance(each, URLResolver):
-            yield prefix + str(each.pattern)
+            # Its address is its credential, and it has tests of its own.
+            if "<str:signal_secret>" not in str(each.pattern):
+                yield prefix + str(each.pattern)
         # Signing in concerns no workspace, and the admin console has tests of its own.
         elif str(each.pattern) not in ("accounts/", "admin/"):
             yield from routes(each.url_patterns, prefix + str(each.pattern))
@@ -43,6 +46,7 @@ def ids(owner, viewer):
 
 def path_of(route, ids):
     values = ids | ids["persona"] if FOR_PERSONAS.search(route) else ids
+    values = ids | ids["signal"] if "/alerts" in route else values
     return PARAMETER.sub(lambda match: str(values[match[1]]), route)
 
 
