@@ -267,6 +267,7 @@ SPECTACULAR_SETTINGS = {
         "BacktestStatus": "backtests.models.BacktestStatus",
         "ScreenStatus": "market.screening.models.ScreenStatus",
         "AgentKind": "agents.models.AgentKind",
+        "ExecutorKind": "risk.executors.api.KIND_NAMES",
         "MemoryKind": "memory.models.MemoryKind",
     },
 }

@@ -13,6 +13,7 @@ from brokers import books
 from brokers.core.intents import ENTRIES, EXITS, Intent
 from brokers.core.orders import OPEN, Status
 from brokers.models import Book, Order, Origin
+from market.feeds.calendars import MINUTE
 from risk import ledger
 from risk.breakers import with_guard
 from risk.cases import Hearing
@@ -37,8 +38,12 @@ def propose(
     approved: bool = False,
     executor: Executor | None = None,
     slot: str = "",
+    mid_bar: bool = False,
 ) -> Decision:
-    """With `foregone`, the signal is only recorded with that ruling, and makes no order."""
+    """With `foregone`, the signal is only recorded with that ruling, and makes no order.
+
+    A decision made `mid_bar` may know this minute's prices, so on paper it waits for the next.
+    """
     with trading_lock(book.workspace_id):
         book = _fresh(book)
         [(last,)] = run("SELECT max(seq) FROM risk_decision WHERE agent_id = %s", book.agent_id)
@@ -62,7 +67,7 @@ def propose(
         if foregone:
             rule(decision, foregone)
         else:
-            _admit(decision, _autonomy(book, origin, approved=approved), by)
+            _admit(decision, _autonomy(book, origin, approved=approved), by, mid_bar=mid_bar)
     return decision
 
 
@@ -133,10 +138,12 @@ def _autonomy(book: Book, origin: str, *, approved: bool) -> str:
     return "approved" if approved and autonomy == "approval" else autonomy
 
 
-def _admit(decision: Decision, autonomy: str, by: str) -> None:
+def _admit(decision: Decision, autonomy: str, by: str, *, mid_bar: bool = False) -> None:
     """Judge it at the present price and state. If it clears, its order is made."""
     book, hearing = decision.book, Hearing(decision, autonomy)
     intent, opens = hearing.intent, hearing.waits_until
+    if mid_bar and book.account.is_paper and book.account.feed:
+        opens = opens or book.account.clock + MINUTE
     if intent.action in EXITS and hearing.plan.idle == "no_position" and not hearing.worker:
         _drop_unfilled_entry(decision)
     ruling = judge(hearing.case)

@@ -22,7 +22,7 @@ from brokers.core.intents import Intent
 from brokers.models import Book
 from risk.admission import propose
 from risk.decisions import intent_json
-from risk.dispatch import dispatch_later
+from risk.dispatch import dispatch_soon
 from risk.live import catch_up
 from risk.models import Decision
 
@@ -60,10 +60,12 @@ def receive(secret: str, body: bytes) -> list[Decision] | None:
     raise refusal
 
 
-def propose_for(alert_id: UUID, book: Book, symbol: str, intent: Intent) -> Decision:
-    decision = propose(book, symbol, intent, evidence=[{"alert": str(alert_id)}])
+def propose_for(
+    alert_id: UUID, book: Book, symbol: str, intent: Intent, *, mid_bar: bool = False
+) -> Decision:
+    decision = propose(book, symbol, intent, evidence=[{"alert": str(alert_id)}], mid_bar=mid_bar)
     if decision.order:
-        dispatch_later(book.account)
+        dispatch_soon(book.account)
     return decision
 
 
@@ -94,7 +96,7 @@ def _decide(alert: Alert, run: Run, reading: Reading) -> Decision:
     if later:
         own = {"workspace_id": run.workspace_id, "run": run, "alert": alert, "symbol": symbol}
         Reversal.objects.create(**own, intent=intent_json(later))
-    return propose_for(alert.id, book, symbol, now)
+    return propose_for(alert.id, book, symbol, now, mid_bar=True)
 
 
 def _alerts_of(agent_id: UUID) -> QuerySet[Alert]:

@@ -1,7 +1,6 @@
 """A signal agent's ticks decide nothing. They keep its prices coming, and finish reversals."""
 
 from collections.abc import Callable
-from functools import partial
 
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
@@ -18,7 +17,6 @@ from brokers.core.orders import OPEN, PROTECT
 from brokers.models import BrokerAccount
 from risk.core.gate import Verdict
 from risk.decisions import intent_from
-from risk.dispatch import dispatch_paper
 from risk.live import catch_up
 from risk.models import Decision, Notice
 from risk.replay import play_next_bar
@@ -36,7 +34,7 @@ class SignalReplayTick(ReplayTurns):
         self._run.next_bar += 1
         record(self._lease, [])
         _tend(self._run)
-        return partial(dispatch_paper, *self._ids)
+        return lambda: None
 
 
 class SignalFeedTick:
@@ -49,7 +47,9 @@ class SignalFeedTick:
         for step in bars.steps:
             bars.pass_by(step)
         with workspace_scope(run.workspace_id):
-            has_work = bars.has_notices or Reversal.objects.filter(run=run).exists()
+            has_work = (
+                bars.may_have_fills or bars.has_notices or Reversal.objects.filter(run=run).exists()
+            )
         if has_work:
             with trading_lock(run.workspace_id):
                 self._lease.save()

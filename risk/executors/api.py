@@ -17,11 +17,13 @@ from risk.core.executors.kinds import KINDS, schemas
 from risk.executors import actions, records
 from risk.executors.models import Executor, ExecutorFill, ExecutorStatus
 
+KIND_NAMES = list(KINDS)
+
 
 class PlanSerializer(Body):
     agent = serializers.UUIDField(help_text="In whose book, and under whose autonomy and limits.")
     account = serializers.UUIDField(required=False, help_text="If the agent runs on several.")
-    kind = serializers.ChoiceField(list(KINDS))
+    kind = serializers.ChoiceField(KIND_NAMES)
     config = serializers.DictField(help_text="See /api/executor-schemas.")
 
 
@@ -31,7 +33,7 @@ class NewExecutorSerializer(PlanSerializer):
 
 class ExecutorFilterSerializer(serializers.Serializer):
     agent = serializers.UUIDField(required=False, source="book__agent_id")
-    kind = serializers.ChoiceField(list(KINDS), required=False)
+    kind = serializers.ChoiceField(KIND_NAMES, required=False)
     status = serializers.ChoiceField(ExecutorStatus.values, required=False)
 
 

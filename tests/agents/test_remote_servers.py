@@ -54,7 +54,7 @@ def test_any_other_is_called_once_after_a_person_confirms_it(owner, viewer, mode
     player.uses(model, *(call(POST, text=text) for text in ("yes", "yes", "no")))
     refused, wanted = owner.get("/api/tool-calls")["results"]
     make_call(owner, wanted)
-    assert (remote.calls, len(told(owner, "approval"))) == ([], 2)
+    assert (remote.calls, len(told(owner, "?kind=approval"))) == ([], 2)
     assert viewer.post(f"/api/tool-calls/{wanted['id']}/approve").status_code == 403
     owner.create(f"/api/tool-calls/{wanted['id']}/approve")
     owner.create(f"/api/tool-calls/{refused['id']}/reject")

@@ -38,13 +38,15 @@ def test_a_strategys_alerts_turn_a_position_round_and_never_short_by_accident(ow
     assert held == [[], [("long", 10)], [("short", 10)], []]
 
 
-def test_on_a_feed_a_reversal_follows_its_exit(owner, exchange, clock):
-    exchange.minutes["BTC"] = scripted(*[100] * 9)
+def test_on_a_feed_it_gets_the_next_minutes_open_and_a_reversal_follows_its_exit(
+    owner, exchange, clock
+):
+    exchange.minutes["BTC"] = scripted(*range(100, 110))
     ear = FeedListener(owner, clock, size=0.1).start(1)
     ear.alert(action="buy", position="long", ticker="BTCUSDT")
-    assert ear.work().play(1).list("positions", "side") == ["long"]
+    assert ear.work().play(2).list("positions", "side", "entry_price") == [("long", 102)]
     ear.alert(action="sell", position="short", ticker="BINANCE:BTCUSDT")
-    assert ear.work().play(2).list("positions", "side") == ["short"]
+    assert ear.work().play(3).list("positions", "side") == ["short"]
     ear.verify()
 
 

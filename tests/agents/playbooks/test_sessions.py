@@ -32,7 +32,7 @@ def test_a_dry_run_records_what_it_would_place_and_changes_nothing(database, own
     [tick] = run["ticks"]
     first, second, note = tick["withheld"]
     assert (first["result"]["verdict"], first["result"]["quantity"]) == ("cleared", 15)
-    assert "already" in second["result"]["reason"]
+    assert second["result"]["verdict"] == "held"
     assert note["arguments"]["text"] == "Flat."
     assert ("Trade X." in tick["system"], "X.price = 100" in tick["prompt"]) == (True, True)
     assert (tick["risk"]["equity"], tick["text"], tick["cost"] > 0) == (10_000, "Bought.", True)

@@ -134,5 +134,5 @@ def test_the_allow_list_and_the_budget_apply_from_the_next_tick(owner, player, m
     owner.patch(path, {"tools": ["get_account"], "budget": {"calls": 2}})
     order = call("place_order", symbol="X", action="buy", quantity=1)
     refused, *others = player.ticks_with(model, order, call("get_account"), call("get_account"))
-    assert ("no tool named" in refused, [type(each) for each in others]) == (True, [dict, str])
+    assert ("no tool named" in refused, len(others)) == (True, 1)
     assert (model.requests[-1].tools, player.list("decisions")) == (["get_account"], [])
