@@ -125,10 +125,12 @@
   function keepDraft(textarea, view, key) {
     const draft = sessionStorage.getItem(key);
     textarea.addEventListener("input", () => sessionStorage.setItem(key, textarea.value));
-    if (draft === null || draft === textarea.value) {
-      if (!("unsaved" in textarea.form.dataset)) sessionStorage.removeItem(key);
-      return;
+    // What a fork or a new item was saved from was drafted at another address.
+    for (const [name, text] of Object.entries(sessionStorage)) {
+      const isSaved = text === textarea.value && !("unsaved" in textarea.form.dataset);
+      if (isSaved && name.startsWith("draft ")) sessionStorage.removeItem(name);
     }
+    if (draft === null || draft === textarea.value) return;
     const offer = Object.assign(document.createElement("p"), { className: "notice warning" });
     const button = Object.assign(document.createElement("button"), { type: "button", className: "small" });
     button.textContent = "Restore them";
