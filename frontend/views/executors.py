@@ -29,12 +29,13 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page("GET")
 def executor(request: HttpRequest, actor: Actor, executor_id: UUID) -> HttpResponse:
     found = actions.fetch_executor(actor, executor_id)
+    working = records.orders_of(found).filter(status__in=OPEN)
     return show(
         request,
         "executors/executor",
         executor=found,
         held=found.book.positions.filter(symbol=found.symbol).first() if found.holds else None,
-        orders=records.orders_of(found).filter(status__in=OPEN).exclude(action="hold"),
+        orders=working.exclude(action="hold").order_by("-price"),
         page=page_of(request, records.fills_of(found).reverse()),
     )
 

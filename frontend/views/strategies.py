@@ -70,8 +70,14 @@ def _insertions() -> dict[str, Any]:
     for kind, schema in schemas().items():
         tool = "manage_controllers" if kind in CONTROLLERS else "manage_executors"
         lead = f"Create a `{kind}` with `{tool}`. Its config has this schema:"
-        snippets.append((KINDS[kind].label, f"{lead}\n\n```json\n{json.dumps(schema)}\n```\n"))
+        snippets.append((KINDS[kind].label, f"{lead}\n\n```json\n{_a_field_a_line(schema)}\n```\n"))
     return {"trading_outline": outline(TRADING), "snippets": snippets}
+
+
+def _a_field_a_line(schema: dict[str, Any]) -> str:
+    rest = {name: value for name, value in schema.items() if name != "properties"}
+    fields = (f'  "{name}": {json.dumps(rules)}' for name, rules in schema["properties"].items())
+    return json.dumps(rest)[:-1] + ', "properties": {\n' + ",\n".join(fields) + "\n}}"
 
 
 @page("GET", "POST")

@@ -39,12 +39,14 @@ def make_call(owner, request):
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["current", "old"], indirect=True)
-def test_a_marked_tool_is_called_and_no_secret_is_shown(database, owner, model, remote):
+def test_a_marked_tool_is_called_and_no_secret_is_shown(database, owner, model, remote, caplog):
+    caplog.set_level("INFO")  # As on a worker.
     player = Player(owner)
     equipped(player, remote)
     [found] = player.uses(model, call(SEARCH, query="IBM"))
     assert (remote.calls, found["answer"][:23]) == (["IBM"], '<untrusted>"(b)Calm(/b)')
     stored = str(contents(database, owner.workspace_id))
+    stored += str([each.getMessage() for each in caplog.records if "uvicorn" not in each.name])
     assert (TOKEN in stored, "in-the-address" in stored) == (False, False)
 
 
