@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from accounts.access import Actor
 from accounts.errors import Invalid
+from agents.library.gathering import listed
+from agents.library.pins import contents_of
 from backtests.models import Backtest
 from backtests.results import done_backtest, stored_breakdown
 from brokers.core.terms import Terms
@@ -61,12 +63,19 @@ def compare(actor: Actor, backtest_ids: Sequence[object]) -> Comparison:
 
 def _choices(backtest: Backtest) -> dict[str, dict[str, Any]]:
     persona = ("model", "decide_every", "blind") if backtest.is_persona else ()
+    symbols = [each.symbol for each in backtest.datasets]
     return {
         # Parsed, so that a setting which is newer than a backtest has its default there.
         "setting": Terms.parse(backtest.settings).to_json(),
         "parameter": backtest.params,
         "limit": backtest.envelope,
+        "loaded": {
+            " / ".join([*each["used_by"], each["name"]]): each["version"]
+            for each in listed(contents_of(backtest.library))
+        },
         "run": {
+            # At one timestamp, orders fill in this order.
+            **({"symbols": symbols} if len(symbols) > 1 else {}),
             "goals": backtest.goals,
             "sealed": backtest.sealed,
             **{name: getattr(backtest.persona, name) for name in persona},

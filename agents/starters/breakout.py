@@ -16,17 +16,17 @@ class Agent:
         self.trend_period = context["params"]["trend"]
         self.stop_pct = context["params"]["stop_pct"]
         self.target_pct = context["params"]["target_pct"]
-        self.highs: list[float] = []
-        self.closes: list[float] = []
-        self.position = 0.0
+        self.highs: dict[str, list[float]] = {symbol: [] for symbol in context["symbols"]}
+        self.closes: dict[str, list[float]] = {symbol: [] for symbol in context["symbols"]}
+        self.positions = dict.fromkeys(context["symbols"], 0.0)
 
     def on_bar(self, bar: dict) -> dict:
-        close = bar["close"]
-        earlier_highs = self.highs[-self.lookback :]
-        self.highs.append(bar["high"])
-        self.closes.append(close)
-        trend = sma(self.closes, self.trend_period)
-        if self.position or trend is None or len(earlier_highs) < self.lookback:
+        symbol, close = bar["symbol"], bar["close"]
+        earlier_highs = self.highs[symbol][-self.lookback :]
+        self.highs[symbol].append(bar["high"])
+        self.closes[symbol].append(close)
+        trend = sma(self.closes[symbol], self.trend_period)
+        if self.positions[symbol] or trend is None or len(earlier_highs) < self.lookback:
             return {"action": "hold"}
 
         if close > max(earlier_highs) and close > trend:
@@ -40,7 +40,8 @@ class Agent:
 
     def on_fill(self, fill: dict) -> None:
         # Stops and targets fill without a signal, so this is how the agent learns it is flat.
-        self.position = fill["position"]
+        self.positions[fill["symbol"]] = fill["position"]
 
     def get_state(self) -> dict:
-        return {"recent_high": max(self.highs[-self.lookback :]), "position": self.position}
+        recent = {symbol: max(h[-self.lookback :], default=0) for symbol, h in self.highs.items()}
+        return {"recent_highs": recent, "positions": self.positions}

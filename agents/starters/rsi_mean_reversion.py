@@ -14,23 +14,25 @@ class Agent:
         self.period = context["params"]["period"]
         self.oversold = context["params"]["oversold"]
         self.overbought = context["params"]["overbought"]
-        self.closes: list[float] = []
-        self.position = 0.0
+        self.closes: dict[str, list[float]] = {symbol: [] for symbol in context["symbols"]}
+        self.positions = dict.fromkeys(context["symbols"], 0.0)
 
     def on_bar(self, bar: dict) -> dict:
-        self.closes.append(bar["close"])
-        strength = rsi(self.closes, self.period)
+        closes, position = self.closes[bar["symbol"]], self.positions[bar["symbol"]]
+        closes.append(bar["close"])
+        strength = rsi(closes, self.period)
         if strength is None:
             return {"action": "hold"}
 
-        if not self.position and strength < self.oversold:
+        if not position and strength < self.oversold:
             return {"action": "buy", "reason": f"RSI {strength:.1f} is oversold"}
-        if self.position and strength > self.overbought:
+        if position and strength > self.overbought:
             return {"action": "sell", "reason": f"RSI {strength:.1f} is overbought"}
         return {"action": "hold"}
 
     def on_fill(self, fill: dict) -> None:
-        self.position = fill["position"]
+        self.positions[fill["symbol"]] = fill["position"]
 
     def get_state(self) -> dict:
-        return {"rsi": rsi(self.closes, self.period), "position": self.position}
+        strengths = {symbol: rsi(closes, self.period) for symbol, closes in self.closes.items()}
+        return {"rsi": strengths, "positions": self.positions}

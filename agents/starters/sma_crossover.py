@@ -12,29 +12,30 @@ class Agent:
     def initialize(self, context: dict) -> None:
         self.fast_period = context["params"]["fast"]
         self.slow_period = context["params"]["slow"]
-        self.closes: list[float] = []
-        self.was_above: bool | None = None
-        self.bought = False
+        self.closes: dict[str, list[float]] = {symbol: [] for symbol in context["symbols"]}
+        self.was_above: dict[str, bool | None] = dict.fromkeys(context["symbols"])
+        self.bought: set[str] = set()
 
-    def on_bar(self, bar: dict) -> dict:
-        self.closes.append(bar["close"])
-        fast = sma(self.closes, self.fast_period)
-        slow = sma(self.closes, self.slow_period)
-        if fast is None or slow is None:
-            return {"action": "hold"}
+    def on_bar(self, bar: dict) -> dict | None:
+        symbol = bar["symbol"]
+        closes = self.closes[symbol]
+        closes.append(bar["close"])
+        fast = sma(closes, self.fast_period)
+        slow = sma(closes, self.slow_period)
+        if fast is None or slow is None or (fast > slow) == self.was_above[symbol]:
+            return None
 
-        was_above, self.was_above = self.was_above, fast > slow
-        if was_above is False and fast > slow:
-            self.bought = True
+        was_above, self.was_above[symbol] = self.was_above[symbol], fast > slow
+        if was_above is False:
+            self.bought.add(symbol)
             return {"action": "buy", "reason": "fast average crossed above slow"}
-        if self.bought and fast <= slow:
-            self.bought = False
+        if symbol in self.bought:
+            self.bought.remove(symbol)
             return {"action": "sell", "reason": "fast average crossed below slow"}
-        return {"action": "hold"}
+        return None
 
     def get_state(self) -> dict:
         return {
-            "fast": sma(self.closes, self.fast_period),
-            "slow": sma(self.closes, self.slow_period),
-            "bought": self.bought,
+            symbol: {"fast": sma(closes, self.fast_period), "slow": sma(closes, self.slow_period)}
+            for symbol, closes in self.closes.items()
         }

@@ -19,7 +19,9 @@ from backtests.engine.dry_run import dry_run
 from backtests.engine.feed import Feed
 from backtests.engine.transports import Job
 from market.actions import datasets_of
+from market.core.series import Series
 from market.models import Dataset
+from market.portfolios import check_portfolio
 
 USUAL_BARS = 500
 MOST_BARS = 5_000
@@ -43,7 +45,13 @@ class DryRun:
                 outcome = dry_run(self.job)
         except SandboxUnavailable as error:
             raise Conflict(str(error)) from None
-        return outcome | {"synthetic": any(each.synthetic for each in self.datasets)}
+        return outcome | {
+            "synthetic": any(each.synthetic for each in self.datasets),
+            "warnings": [
+                *(w for each in self.datasets for w in each.warnings),
+                *outcome["warnings"],
+            ],
+        }
 
 
 def prepare_dry_run(
@@ -71,19 +79,36 @@ def prepare_dry_run(
     terms = checked_terms(merged_settings(agent.settings | {"sizing": "signal"}, settings or {}))
     library = library_to_run(agent, code)
     datasets = _chosen(actor, agent, dataset_ids)
-    feed = Feed([dataset.load_recent(bars) for dataset in datasets])
+    feed = Feed(_recent(datasets, bars))
     job = Job(code, feed, terms, params, Limits.from_environment(), library=library)
     return DryRun(actor.workspace_id, job, datasets)
 
 
 def _chosen(actor: Actor, agent: Agent, ids: tuple[object, ...]) -> list[Dataset]:
-    if not ids:
-        known = datasets_of(actor)
-        return [known.filter(symbol__in=agent.symbols).first() or known[0]]
+    known = datasets_of(actor)
     datasets = list(dict.fromkeys(Dataset.objects.fetch(actor.workspace_id, each) for each in ids))
-    if len({each.symbol for each in datasets}) < len(datasets):
-        raise Invalid("datasets", "Choose one dataset for each symbol.")
+    for symbol in () if ids else dict.fromkeys(agent.symbols):
+        if (found := known.filter(symbol=symbol).first()) is None:
+            raise Invalid("dataset", f"No dataset holds {symbol}. Choose one.")
+        datasets.append(found)
+    check_portfolio(datasets := datasets or [known[0]])
     return datasets
+
+
+def _recent(datasets: list[Dataset], bars: int) -> list[Series]:
+    """The latest of the first to end, and the others' bars of the same time."""
+    first = min(datasets, key=lambda each: each.last_time)
+    times = first.load_recent(bars).time
+    all_series = []
+    for dataset in datasets:
+        series = dataset.load_recent(bars) if dataset is first else dataset.load()
+        rows = slice(
+            series.time.searchsorted(times[0]), series.time.searchsorted(times[-1], "right")
+        )
+        if not len(series := series[rows]):
+            raise Invalid("datasets", f"{dataset} has no bars among the latest of {first}.")
+        all_series.append(series)
+    return all_series
 
 
 @contextmanager

@@ -24,4 +24,6 @@ def fork_backtest(actor: Actor, backtest_id: UUID, name: str = "") -> Agent:
         plan.trading.update(envelope=backtest.envelope, goals=backtest.goals)
     if backtest.is_persona:
         plan.persona["decide_every"] = backtest.persona.decide_every
+    elif plan.trading["symbols"] or len(backtest.datasets) > 1:
+        plan.trading["symbols"] = [each.symbol for each in backtest.datasets]
     return create_fork(actor, plan, name, backtest.id)

@@ -22,10 +22,14 @@ from backtests.models import Backtest, BacktestStatus
 from frontend.forms.agents import AgentNameForm, CodeForm, NewAgentForm
 from frontend.forms.backtests import BacktestForm
 from frontend.forms.parameters import ParametersForm
-from frontend.views.backtest_choices import recall_choices, remember_choices
+from frontend.views.backtest_choices import (
+    chosen_datasets,
+    datasets_for,
+    recall_choices,
+    remember_choices,
+)
 from frontend.views.pages import page, page_of, refusals_shown_in, show, submitted
 from frontend.views.versions import opened
-from market.actions import datasets_of
 from risk.approvals import decisions_of
 
 
@@ -86,7 +90,9 @@ def workbench(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpRespons
     code_form = CodeForm(submitted(request), initial=saved)
     params_form = parameters_form(agent, code_form)
     run_form = BacktestForm(
-        datasets_of(actor), submitted(request), initial=recall_choices(request, actor, agent)
+        datasets_for(actor, agent),
+        submitted(request),
+        initial=recall_choices(request, actor, agent),
     )
     if request.method == "POST":
         remember_choices(request, agent, run_form)
@@ -176,5 +182,5 @@ def _run(actor: Actor, agent: Agent, form: BacktestForm) -> Backtest:
     choices = {name: form.cleaned_data[name] for name in ("sealed", "start", "end")}
     if form.cleaned_data["limited"]:
         choices |= {"envelope": agent.envelope, "goals": agent.goals}
-    dataset_ids = [form.cleaned_data["dataset"], *form.cleaned_data["datasets"]]
+    dataset_ids = chosen_datasets(agent, form)
     return start_backtest(actor, agent.id, *dataset_ids, settings=form.settings, **choices)

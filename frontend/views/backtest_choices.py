@@ -9,7 +9,8 @@ from agents.checks import checked_terms
 from agents.models import Agent
 from backtests.models import Backtest
 from frontend.forms.backtests import BacktestForm
-from market.actions import latest_id_of
+from market.actions import datasets_of, latest_id_of
+from market.models import Dataset
 
 
 def remember_choices(request: HttpRequest, agent: Agent, form: BacktestForm) -> None:
@@ -24,18 +25,36 @@ def recall_choices(request: HttpRequest, actor: Actor, agent: Agent) -> dict[str
     if not last or last["over"] != agent.settings:
         return own | _forked(agent)
     typed: dict[str, Any] = last["typed"]
-    latest = {
-        "dataset": latest_id_of(actor, typed.get("dataset", "")),
-        "datasets": [latest_id_of(actor, each) for each in typed.get("datasets", [])],
-    }
-    return own | typed | latest
+    kept = {str(each.id) for each in _forked_datasets(agent)}
+    chosen = (typed.get("dataset", ""), *typed.get("datasets", []))
+    first, *others = (each if each in kept else latest_id_of(actor, each) for each in chosen)
+    return own | typed | {"dataset": first, "datasets": others}
+
+
+def datasets_for(actor: Actor, agent: Agent) -> list[Dataset]:
+    """A fork of a result is also offered the versions that ran, though they have been updated."""
+    return list(dict.fromkeys([*datasets_of(actor), *_forked_datasets(agent)]))
+
+
+def chosen_datasets(agent: Agent, form: BacktestForm) -> list[str]:
+    """Boxes have no order, and that of the symbols counts, so a fork keeps its origin's."""
+    first, others = form.cleaned_data["dataset"], form.cleaned_data["datasets"]
+    places = {str(each.id): place for place, each in enumerate(_forked_datasets(agent))}
+    return [first, *sorted(others, key=lambda each: places.get(each, len(places)))]
+
+
+def _origin(agent: Agent) -> Backtest | None:
+    origin = agent.lineage[0]["backtest"] if agent.lineage else None
+    return Backtest.objects.within(agent.workspace_id).filter(id=origin).first() if origin else None
+
+
+def _forked_datasets(agent: Agent) -> list[Dataset]:
+    return backtest.datasets if (backtest := _origin(agent)) else []
 
 
 def _forked(agent: Agent) -> dict[str, Any]:
     """So that a fork of a result, run as it opens, gives that result."""
-    origin = agent.lineage[0]["backtest"] if agent.lineage else None
-    backtest = origin and Backtest.objects.within(agent.workspace_id).filter(id=origin).first()
-    if not backtest:
+    if (backtest := _origin(agent)) is None:
         return {}
     return {
         "dataset": backtest.dataset_id,

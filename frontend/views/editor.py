@@ -19,8 +19,8 @@ from frontend.completions import vocabulary
 from frontend.forms.agents import CodeForm
 from frontend.forms.backtests import BacktestForm
 from frontend.views.agents import parameters_form
+from frontend.views.backtest_choices import chosen_datasets, datasets_for
 from frontend.views.pages import page
-from market.actions import datasets_of
 
 _ROWS = 200
 
@@ -44,7 +44,7 @@ def check(request: HttpRequest, actor: Actor) -> HttpResponse:
 def dry_run(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     """Of the workbench's form as it stands. The reply has the result and the parameters' fields."""
     agent = Agent.objects.fetch(actor.workspace_id, agent_id)
-    code, run = CodeForm(request.POST), BacktestForm(datasets_of(actor), request.POST)
+    code, run = CodeForm(request.POST), BacktestForm(datasets_for(actor, agent), request.POST)
     params = parameters_form(agent, code)
     if refusals := list(_errors_in(code, params, run)):
         return _panel(params, refusals=refusals)
@@ -52,8 +52,7 @@ def dry_run(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         prepared = prepare_dry_run(
             actor,
             agent.id,
-            run.cleaned_data["dataset"],
-            *run.cleaned_data["datasets"],
+            *chosen_datasets(agent, run),
             code=code.cleaned_data["code"],
             params=params.chosen,
             over_saved_params=False,

@@ -16,7 +16,12 @@ from market.importing.delimited import DelimitedTable
 from market.importing.errors import PriceFileError, counted, quoted, too_many_rows
 from market.importing.headings import PRICES
 from market.importing.notes import blank_notes
-from market.importing.numbers import NumberReader, refuse_32nds
+from market.importing.numbers import (
+    NumberReader,
+    doubts_of_suffixes,
+    refuse_32nds,
+    refuse_points_that_group,
+)
 from market.importing.report import Finding, Outline, Report
 from market.importing.symbols import SymbolReader, check_symbol
 from market.importing.time_cells import TimeJoiner
@@ -86,15 +91,18 @@ def _number_reader(
     roles = [role for role in PRICE_COLUMNS if role in positions]
     numbers = NumberReader(chosen_mark)
     cells = [row[positions[role]] for row in sample for role in roles]
+    prices = [row[positions[role]] for row in sample for role in PRICES]
     if not chosen_mark:
-        refuse_32nds([row[positions[role]] for row in sample for role in PRICES])
+        refuse_32nds(prices)
     percentages = (cell[:-1] for row in sample for cell in row if cell.endswith("%"))
     if numbers.settle(cells) or numbers.settle(percentages):
+        warnings.extend(doubts_of_suffixes(cells, numbers.decimal_mark))
         return numbers
     has_points, has_commas = (any(mark in cell for cell in cells) for mark in ".,")
     if table.points_are_decimal and has_points:
         numbers.take_points_as_decimal()
         if table.points_are_assumed:
+            refuse_points_that_group(prices)
             example = next(cell for cell in cells if "." in cell)
             warnings.append(
                 f"The point in numbers such as {quoted(example)} was read as a decimal point. "

@@ -136,7 +136,7 @@ class DateReader:
         if not (self._orderless and self._plain and self._plain_days_could_be_months):
             return
         steps = np.diff(times)
-        if steps.min() < 0 < steps.max() and not _is_steady(times):
+        if steps.min() < 0 < steps.max() and (not _is_steady(times) or _swapping_sorts(times)):
             (line, cell), (other_line, other_cell) = self._plain, self._orderless
             raise PriceFileError(
                 f"Line {line} has {quoted(cell)} but line {other_line} has {quoted(other_cell)}, "
@@ -228,6 +228,15 @@ class DateReader:
             f"Line {line}: {quoted(cell)} cannot be day first, but {quoted(other_cell)} on line "
             f"{other_line} cannot be month first. Write every date the same way."
         )
+
+
+def _swapping_sorts(times: NDArray[np.int64]) -> bool:
+    """Whether they are in order once day and month change places, wherever they can."""
+    days = times.view("M8[us]").astype("M8[D]")
+    years, months = days.astype("M8[Y]").astype("M8[M]"), days.astype("M8[M]")
+    day, month = (days - months).astype(int), (months - years).astype(int)
+    steps = np.diff(np.where(day < 12, (years + day).astype("M8[D]") + month, days).astype(int))
+    return bool(steps.min() >= 0 or steps.max() <= 0)
 
 
 def _is_steady(times: NDArray[np.int64]) -> bool:

@@ -65,6 +65,27 @@ def refuse_32nds(prices: list[str]) -> None:
         )
 
 
+def refuse_points_that_group(prices: list[str]) -> None:
+    """Beside a price of 996, one of 1.002 is no euro and a bit."""
+    whole = next((cell for cell in prices if re.fullmatch(r"[5-9]\d\d", cell)), None)
+    dotted = next((cell for cell in prices if re.fullmatch(r"1\.\d{3}", cell)), None)
+    if whole and dotted:
+        raise PriceFileError(
+            f"The price {quoted(dotted)} stands beside {quoted(whole)}, so its point seems to "
+            "separate thousands. Set the decimal mark to comma, or else to point.",
+            "decimal",
+        )
+
+
+def doubts_of_suffixes(cells: list[str], decimal_mark: str | None) -> list[str]:
+    """German writes T for a thousand, and Turkish B."""
+    doubtful = (each for each in cells if re.search(r"\d\s?[TB]$", each) and decimal_mark == ",")
+    if (cell := next(doubtful, None)) is None:
+        return []
+    size = "trillions" if cell.endswith("T") else "billions"
+    return [f"Numbers such as {quoted(cell)} were read as {size}. If they mean thousands, write K."]
+
+
 def marks_that_fit(text: str) -> list[str]:
     return [mark for mark in _PATTERNS if parse_number(text, mark) is not None]
 

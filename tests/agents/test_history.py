@@ -1,6 +1,7 @@
 from agents.runtime import warm
 from tests.agents.test_parameters import DEFAULTS, TUNED
 from tests.cast import BUYER
+from tests.frontend.test_pages import run_form
 from tests.personas import PersonaTrader
 from tests.prices import bars
 from tests.trading import Trader
@@ -75,6 +76,17 @@ def test_a_result_forks_what_ran_and_lineage_outlives_the_parent(owner):
         ("Parent", backtest["id"], True),
     ]
     assert "Parent (deleted), version 1" in owner.web.get(f"{page}/versions").text
+
+
+def test_a_fork_of_a_portfolio_keeps_the_order_of_its_symbols(owner):
+    ids = {name: owner.upload(symbol=name).json()["id"] for name in "ABC"}
+    body = {"agent": owner.agent()["id"], "datasets": [ids[name] for name in "CBA"]}
+    origin = owner.work_on(owner.create("/api/backtests", body))
+    fork = owner.create(f"/api/backtests/{origin['id']}/fork")
+    assert fork["symbols"] == ["C", "B", "A"]
+    form = run_form(owner, fork, dataset=ids["C"], datasets=[ids["A"], ids["B"]])
+    again = owner.get("/api" + owner.web.post(f"/agent-studio/{fork['id']}", form).url)
+    assert again["datasets"] == origin["datasets"]
 
 
 def test_a_persona_is_forked_as_it_ran_and_restored_without_its_old_limits(owner, model):

@@ -249,3 +249,13 @@ def test_only_the_workspaces_own_can_be_loaded(owner, outsider, scaled):
         refused = outsider.post("/api/backtests", {"agent": agent["id"], "dataset": dataset["id"]})
         assert refused.status_code == 409
         assert cause in refused.json()["detail"]
+
+
+def test_a_comparison_names_the_indicator_that_changed(owner):
+    indicator = owner.create(INDICATORS, {"name": "scaled", "code": TIMES.format(2)})
+    agent, dataset = owner.agent(USER), owner.upload().json()
+    first = owner.backtest(agent, dataset)["id"]
+    owner.patch(f"{INDICATORS}/{indicator['id']}", {"code": TIMES.format(1)})
+    second = owner.backtest(agent, dataset)["id"]
+    compared = owner.get(f"/api/backtests/{first}/compare?with={second}")
+    assert compared["differences"] == [{"kind": "loaded", "name": "scaled", "values": [1, 2]}]

@@ -2,6 +2,7 @@ import pytest
 
 from backtests.engine import dry_run
 from backtests.workbench import dry_runs
+from tests.cast import RISING
 from tests.frontend.test_pages import run_form
 from tests.prices import FREE
 
@@ -71,3 +72,11 @@ def test_a_hanging_agent_is_cut_off_and_holds_no_connection(owner, monkeypatch):
 def test_the_editor_is_told_the_line_of_a_syntax_error(owner, code, lines):
     problems = owner.web.post("/editor/check", {"code": code}).json()["problems"]
     assert [each["line"] for each in problems] == lines
+
+
+def test_several_symbols_are_fed_over_the_same_days(owner):
+    shorter = "".join(RISING.splitlines(keepends=True)[:4])
+    ids = [owner.upload().json()["id"], owner.upload(shorter, symbol="ABC").json()["id"]]
+    body = {"code": SIZED, "datasets": ids, "bars": 2}
+    run = owner.create(f"/api/agent-studio/{owner.agent()['id']}/dry-run", body)
+    assert run["output"].split()[1::2] == ["115.0", "115.0", "125.0", "125.0"]

@@ -158,3 +158,13 @@ def test_the_trailing_stop_by_hand():
     result = run_template("trailing_stop", [series], Terms.parse(FREE), {"period": 2})
     exits = [(float(trade.quantity), float(trade.exit_price)) for trade in result.trades]
     assert exits == [(47.5, 105), (23.75, 111), (23.75, 115)]
+
+
+@pytest.mark.parametrize("key", ["sma_crossover", "rsi_mean_reversion", "breakout"])
+def test_each_symbol_is_traded_as_it_would_be_alone(key):
+    def spells_in(*all_series):
+        trades = run_template(key, all_series, Terms.parse({"size": 0.5})).trades
+        return [(each.entry_time, each.exit_time) for each in trades if each.symbol == "A"]
+
+    first = random_walk(1, 700, "A")
+    assert spells_in(first, random_walk(2, 700, "B")) == spells_in(first) != []

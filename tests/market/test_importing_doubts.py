@@ -116,3 +116,18 @@ def test_one_impossible_date_does_not_turn_days_into_years(month):
 def test_a_column_added_to_yfinances_three_headers():
     headers = ["Price,Open,High,Low,Close,Volume,SMA", "Ticker" + ",ABC" * 5 + ",", "Date,,,,,,"]
     assert bars(read(lines(*headers, *(row + ",1" for row in ROWS)))) == BARS
+
+
+def test_a_swap_is_seen_in_evenly_spaced_dates_too():
+    days = [f"2024-{day:02}-01" for day in range(1, 13)]
+    assert "swapped day and month" in refusal(dated(*days, "13/01/2024"))
+
+
+def test_a_point_beside_prices_just_under_a_thousand_is_asked_about():
+    content = lines(HEADER, "2024-01-02,996,1.004,990,1.002,5")
+    assert "separate thousands" in refusal(content)
+    assert read(content, decimal="comma").series[0].close.tolist() == [1002]
+
+
+def test_a_suffix_that_may_mean_thousands_is_mentioned():
+    assert "read as trillions" in read(priced("12,5", volume="3,5T")).warnings[0]
