@@ -84,11 +84,12 @@ def grant(actor: Actor, book: Book, mandate: Mandate, *, arming: bool = True) ->
         # They were cleared as a whole under the old one.
         withdraw_executors(Book.objects.filter(pk=book.pk), "The agent's autonomy changed")
     terms = mandate._asdict() | ({"armed_by": actor.user} if arming else {})
+    opening = {"armed_by": actor.user, "watch": Watch.opening(book.capital).to_json()}
     guard, _ = Guard.objects.update_or_create(
         workspace_id=book.workspace_id,
         book=book,
         defaults=terms,
-        create_defaults={**terms, "watch": Watch.opening(book.capital).to_json()},
+        create_defaults=terms | opening,
     )
     if mandate.autonomy == "advisory":
         voided = Ruling(Verdict.VOIDED, "The agent became advisory")

@@ -1,7 +1,7 @@
 """A worker has an agent answer a message or carry out a task."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import cast
 from uuid import UUID
 
@@ -101,6 +101,15 @@ def sweep() -> None:
                 end_tasks(AgentTask.objects.filter(pk=task.pk), TaskStatus.FAILED, error=cause)
 
 
+def _clocks_of(task: AgentTask) -> list[tuple[datetime, str]]:
+    """Its caller's, and its unfinished replays', whose ticks may read what it writes."""
+    if task.as_of and task.kind == TaskKind.CONSULT:
+        return [(task.as_of, "")]  # It writes nothing.
+    accounts = task.agent.accounts.filter(replay__isnull=False)
+    own = [(a.clock, a.replays[0].interval) for a in accounts if a.bars_played < a.replay_bars]
+    return [*own, (task.as_of, "")] if task.as_of else own
+
+
 def _answer(working: Working) -> str:
     task, agent = working.task, working.task.agent
     with workspace_scope(task.workspace_id):
@@ -109,10 +118,13 @@ def _answer(working: Working) -> str:
             raise _Ended(TaskStatus.FAILED, "Whoever asked may no longer trade in this workspace.")
         if (model := model_for(task.workspace_id, agent.persona["model"])) is None:
             raise _Ended(TaskStatus.FAILED, NO_MODEL)
+        clocks = _clocks_of(task)
+        as_of, interval = min(clocks, key=lambda each: each[0], default=(timezone.now(), ""))
         context = ToolContext(
-            *(actor, agent, working, task.as_of or timezone.now()),
+            *(actor, agent, working, as_of),
             setting=cast(Setting, task.setting),
-            replayed=task.as_of is not None,
+            replayed=bool(clocks),
+            interval=interval,
             callers=tuple(map(UUID, task.callers)),
         )
         replies = take_replies(context) if task.kind == TaskKind.CHAT else ""

@@ -117,7 +117,7 @@ def start(
         launch = launch_of(actor, agent, strategy, config)
         if launch.settings.execution_mode == Mode.DRY_RUN:
             return _start_dry_run(actor, agent, launch)
-        require_ready(launch, by_person=by_person)
+        require_ready(agent, launch, by_person=by_person)
         control.start_agent(actor, agent.id, confirmation, launch)
         if launch.playbook:
             Strategy.objects.filter(pk=launch.playbook.strategy_id).update(proposal=None)

@@ -11,6 +11,7 @@ from accounts.text import checked_json_object
 
 DEFAULT_FREQUENCY = 60
 MAX_CONTEXT = 2_000
+DRAWDOWN_LIMITS = ("max_drawdown_pct", "shutdown_drawdown_pct")
 
 
 class Mode(StrEnum):
@@ -105,9 +106,8 @@ def merged(stored: Mapping[str, Any], changes: Any) -> dict[str, Any]:
     return config.model_dump(mode="json", exclude_unset=True, exclude={"server_name"})
 
 
-def loosened(before: Config, after: Config) -> list[str]:
-    now = after.limits
-    return [name for name, limit in before.limits.items() if name not in now or now[name] > limit]
+def loosened(before: Mapping[str, float], now: Mapping[str, float]) -> list[str]:
+    return [name for name, limit in before.items() if name not in now or now[name] > limit]
 
 
 def _require_known(given: Mapping[str, Any], keys: type[BaseModel], whose: str) -> None:

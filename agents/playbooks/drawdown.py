@@ -8,6 +8,7 @@ from accounts.events import announce
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
 from agents.models import Run
+from agents.playbooks.config import DRAWDOWN_LIMITS
 from agents.playbooks.models import Session
 from agents.runtime.control import end_runs
 from brokers import books
@@ -20,13 +21,15 @@ from risk.manual import flatten_book
 from risk.usage import book_usage
 from risk.withdrawal import withdraw_everything
 
-_LIMITS = ("max_drawdown_pct", "shutdown_drawdown_pct")
-
 
 def watch_drawdown(session: Session) -> bool:
     """Whether it wound the session down. Call it under the trading lock, with prices caught up."""
     limits = session.settings.limits
-    if session.run is None or not any(name in limits for name in _LIMITS) or not session.trades:
+    if (
+        session.run is None
+        or not any(name in limits for name in DRAWDOWN_LIMITS)
+        or not session.trades
+    ):
         return False
     session.refresh_from_db(fields=["peak_equity", "is_paused"])
     book = with_guard(books.fresh_book(session.run.book_id))
@@ -35,7 +38,9 @@ def watch_drawdown(session: Session) -> bool:
         session.peak_equity, session.is_paused = equity, False  # A person has reset the breaker.
     session.peak_equity = max(session.peak_equity, equity)
     fall = _drawdown_pct(session, equity)
-    reached = [name for name in _LIMITS if name in limits and fall >= to_decimal(limits[name])]
+    reached = [
+        name for name in DRAWDOWN_LIMITS if name in limits and fall >= to_decimal(limits[name])
+    ]
     if reached:
         name = reached[-1]
         cause = f"{name}: the drawdown is {fall:.2f}%, and the limit is {limits[name]:g}%"
@@ -53,7 +58,7 @@ def watch_drawdown(session: Session) -> bool:
 def watch_drawdowns(workspace_id: UUID) -> None:
     """For the monitor, so that a slow model cannot put a limit off."""
     live = Session.objects.select_related("run", "playbook").filter(
-        run__isnull=False, run__ended_at=None, config__risk_limits__has_any_keys=_LIMITS
+        run__isnull=False, run__ended_at=None, config__risk_limits__has_any_keys=DRAWDOWN_LIMITS
     )
     with workspace_scope(workspace_id):
         if not live.exists():
@@ -67,7 +72,7 @@ def risk_state(session: Session, book: Book) -> dict[str, Any]:
     """As a tick begins. The model is told it, and the journal keeps it."""
     book = with_guard(books.fresh_book(book.pk))
     usage = book_usage(book, book.account.clock)
-    is_watched = any(name in session.settings.limits for name in _LIMITS)
+    is_watched = any(name in session.settings.limits for name in DRAWDOWN_LIMITS)
     drawdown = {"drawdown_pct": float(round(_drawdown_pct(session, usage.equity), 2))}
     return {
         "equity": float(round(usage.equity, 2)),

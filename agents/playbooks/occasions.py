@@ -22,7 +22,7 @@ from brokers.books import fresh_account
 from brokers.models import Book
 from risk.dispatch import dispatch_soon
 from risk.live import catch_up
-from risk.mandates import grant, set_playbook_limits
+from risk.mandates import grant
 from risk.models import Guard
 from risk.replay import play_quiet_bars
 
@@ -116,9 +116,9 @@ class DryTick(Ticking):
             )
             book = ready_book(agent, account)
             # A start would refuse full auto without consent. Here the gate says so instead.
-            grant(self._actor, book, mandate_of(agent)._replace(autonomy="approval"))
-            Guard.objects.filter(book=book).update(autonomy=agent.autonomy)
-            set_playbook_limits(book, Launch(session.playbook, session.config).limits)
+            grant(self._actor, book, mandate_of(agent), arming=False)
+            Guard.objects.filter(book=book).update(armed_by=self._actor.user)
+            Launch(session.playbook, session.config).bind(book)
             if account.replay and not account.bars_played:
                 timeline = replayed_timeline(account.workspace_id, account.id)
                 play_quiet_bars(account, timeline, max(1, min(PREVIEW_BARS, len(timeline) // 2)))

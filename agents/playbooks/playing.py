@@ -85,6 +85,7 @@ def play_strategy(
     context = ToolContext(
         *(actor, session.agent, occasion, seen.clock, book, session.is_dry),
         replayed=not session.account.feed,
+        interval=seen.interval,
         withheld=tick.withheld,
     )
     tools = [

@@ -1,6 +1,7 @@
 """What a launch asks for, whether it may, and the session that it opens."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import Max, QuerySet
@@ -11,10 +12,14 @@ from accounts.errors import Conflict, Invalid
 from accounts.events import announce
 from agents.models import Agent, Run
 from agents.playbooks.choices import accounts_named
-from agents.playbooks.config import Config, Mode, loosened
+from agents.playbooks.config import DRAWDOWN_LIMITS, Config, Mode, loosened
 from agents.playbooks.models import Session, StrategyVersion
 from brokers.books import equity_of
-from brokers.models import BrokerAccount
+from brokers.models import Book, BrokerAccount
+from risk.mandates import set_playbook_limits
+from risk.models import Guard
+
+_TOLD = ("trading_context", "agent_key")
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,13 @@ class Launch:
         return Config.model_validate(self.config)
 
     @property
-    def limits(self) -> dict[str, float]:
-        """For the gate. A strategy that does not trade leaves the book alone."""
-        return self.settings.limits if self.playbook is None or self.playbook.trades else {}
+    def trades(self) -> bool:
+        return self.playbook is None or self.playbook.trades
+
+    def bind(self, book: Book) -> None:
+        """A strategy that does not trade leaves the book's limits as they are."""
+        if self.trades:
+            set_playbook_limits(book, self.settings.limits)
 
     def accounts(self, agent: Agent) -> list[BrokerAccount]:
         accounts = accounts_named(agent, self.settings.connector_name)
@@ -55,19 +64,29 @@ def why_not_ready(playbook: StrategyVersion, config: Config) -> str:
     return f"It trades, so it cannot run for real until {' and '.join(needs)}." if needs else ""
 
 
-def require_ready(launch: Launch, *, by_person: bool) -> None:
-    if (playbook := launch.playbook) is None or not playbook.trades:
-        return
-    if obstacle := why_not_ready(playbook, launch.settings):
+def require_ready(agent: Agent, launch: Launch, *, by_person: bool) -> None:
+    playbook, settings = launch.playbook, launch.settings
+    if playbook and (obstacle := why_not_ready(playbook, settings)):
         raise Conflict(obstacle)
-    if by_person:
+    if by_person or not launch.trades:
         return
-    for agreed in (playbook.settings, seen_dry_runs(playbook)[0].settings):
-        if looser := loosened(agreed, launch.settings):
+    accounts = launch.accounts(agent)
+    guards = Guard.objects.filter(book__agent_id=agent.id, book__account__in=accounts)
+    agreed = list(guards.values_list("playbook_limits", flat=True))
+    if playbook:
+        read = seen_dry_runs(playbook)[0]
+        agreed += [playbook.settings.limits, read.settings.limits]
+        same = [getattr(read.settings, name) == getattr(settings, name) for name in _TOLD]
+        if not all(same) or accounts != [read.account]:
             raise Conflict(
-                f"Only a person may loosen {', '.join(looser)} beyond the strategy's own, or "
-                "beyond the dry run that was read."
+                "Only a person may start it with another account, trading_context or agent_key "
+                "than those of the dry run that was read."
             )
+    if looser := {name for each in agreed for name in loosened(each, settings.limits)}:
+        raise Conflict(
+            f"Only a person may loosen {', '.join(sorted(looser))} beyond the last start's, the "
+            "strategy's own, or those of the dry run that was read."
+        )
 
 
 def open_session(
@@ -90,9 +109,18 @@ def open_session(
         number=(last or 0) + 1,
         config=launch.config,
         started_by=actor.membership,
-        peak_equity=equity_of(run.book) if run else 0,
+        peak_equity=_peak_of(run.book) if run else 0,
     )
     return session
+
+
+def _peak_of(book: Book) -> Decimal:
+    """Stopping and starting forgives no drawdown. Only resetting the breaker that it trips does."""
+    watched = Session.objects.filter(
+        run__book=book, config__risk_limits__has_any_keys=DRAWDOWN_LIMITS
+    )
+    earlier, equity = watched.order_by("created_at").last(), equity_of(book)
+    return equity if earlier is None or earlier.is_paused else max(earlier.peak_equity, equity)
 
 
 def dry_runs_under_way(agent: Agent) -> QuerySet[Session]:

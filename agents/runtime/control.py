@@ -28,7 +28,7 @@ from risk.breakers import reset_breakers
 from risk.decisions import tell
 from risk.dispatch import dispatch_later
 from risk.halt_state import halt_covering
-from risk.mandates import Mandate, grant, open_book, set_playbook_limits
+from risk.mandates import Mandate, grant, open_book
 from risk.models import Halt, HaltScope
 from risk.withdrawal import withdraw_everything, withdraw_executors, withdraw_waiting_entries
 
@@ -56,7 +56,7 @@ def start_agent(
         for account in accounts:
             book = ready_book(agent, account)
             grant(actor, book, mandate_of(agent))
-            set_playbook_limits(book, launch.limits)
+            launch.bind(book)
             run = _begin_run(agent, book, library)
             if agent.is_persona:
                 open_session(actor, agent, account, launch, run)

@@ -66,8 +66,13 @@ def symbol_among(symbol: str, own: Sequence[str]) -> str:
     return found[0]
 
 
-def intents_of(reading: Reading, held: int) -> tuple[Intent, Intent | None]:
-    """For a book that holds this direction, or 0: what to do now, and what once it is flat."""
+def intents_of(
+    reading: Reading, held: int, *, is_leaving: bool
+) -> tuple[Intent | None, Intent | None]:
+    """What to do now, and what once it is flat.
+
+    `held` is the direction of the book's position or unfilled entry, or 0.
+    """
     intent, target = reading.intent, reading.position
     leave = Intent("cover" if held == SHORT else "sell", reason=intent.reason)
     if intent.action == "close":
@@ -79,8 +84,10 @@ def intents_of(reading: Reading, held: int) -> tuple[Intent, Intent | None]:
     if (intent.action == "buy") != (target == LONG):
         return _as(intent, "sell" if target == LONG else "cover"), None
     entry = _as(intent, "buy" if target == LONG else "short")
+    if held != -target and not is_leaving:
+        return entry, None
     # The quantity of a reversal includes what it closes, so the book's own sizing applies.
-    return (leave, entry._replace(quantity=None)) if held == -target else (entry, None)
+    return leave if held == -target else None, entry._replace(quantity=None)
 
 
 def _as(intent: Intent, action: str) -> Intent:

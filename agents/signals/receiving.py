@@ -18,9 +18,12 @@ from agents.llm.replies import storable
 from agents.models import Run
 from agents.signals.alerts import MAX_BYTES, Reading, intents_of, read_alert, symbol_among
 from agents.signals.models import Alert, AlertStatus, Reversal, SignalAddress
-from brokers.core.intents import Intent
+from brokers.core.book import LONG, SHORT
+from brokers.core.intents import EXITS, Intent
+from brokers.core.orders import OPEN, PROTECT
 from brokers.models import Book
 from risk.admission import propose
+from risk.core.gate import Verdict
 from risk.decisions import intent_json
 from risk.dispatch import dispatch_soon
 from risk.live import catch_up
@@ -83,20 +86,29 @@ def _accept(alert: Alert, reading: Reading) -> list[Decision] | None:
         raise Conflict("The agent is not running, so the alert was dropped.")
     alert.status = AlertStatus.ACCEPTED
     alert.save(force_insert=True)
-    return [_decide(alert, run, reading) for run in runs.order_by("created_at")]
+    return list(filter(None, (_decide(alert, run, reading) for run in runs.order_by("created_at"))))
 
 
-def _decide(alert: Alert, run: Run, reading: Reading) -> Decision:
+def _decide(alert: Alert, run: Run, reading: Reading) -> Decision | None:
     book = run.book
     symbol = symbol_among(reading.symbol, book.symbols)
     catch_up(book.account, book.symbols)
     held = book.positions.filter(symbol=symbol).values_list("direction", flat=True).first()
-    now, later = intents_of(reading, held or 0)
+    unfilled = unfilled_actions(book, symbol)
+    entering = LONG if "buy" in unfilled else SHORT if "short" in unfilled else 0
+    now, later = intents_of(reading, held or entering, is_leaving=bool(unfilled & set(EXITS)))
     Reversal.objects.filter(run=run, symbol=symbol).delete()
     if later:
         own = {"workspace_id": run.workspace_id, "run": run, "alert": alert, "symbol": symbol}
         Reversal.objects.create(**own, intent=intent_json(later))
-    return propose_for(alert.id, book, symbol, now, mid_bar=True)
+    return propose_for(alert.id, book, symbol, now, mid_bar=True) if now else None
+
+
+def unfilled_actions(book: Book, symbol: str) -> set[str]:
+    """Of its open orders, and of those that wait for approval."""
+    orders = book.orders.filter(symbol=symbol, status__in=OPEN).exclude(kind=PROTECT)
+    pending = Decision.objects.filter(book=book, symbol=symbol, verdict=Verdict.PENDING)
+    return {each for rows in (orders, pending) for each in rows.values_list("action", flat=True)}
 
 
 def _alerts_of(agent_id: UUID) -> QuerySet[Alert]:

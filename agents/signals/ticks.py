@@ -10,15 +10,12 @@ from agents.runtime.observation import Observation
 from agents.runtime.recording import record
 from agents.runtime.replay_clock import ReplayTurns
 from agents.signals.models import Reversal
-from agents.signals.receiving import propose_for
+from agents.signals.receiving import propose_for, unfilled_actions
 from brokers.books import fresh_book
-from brokers.core.intents import EXITS
-from brokers.core.orders import OPEN, PROTECT
 from brokers.models import BrokerAccount
-from risk.core.gate import Verdict
 from risk.decisions import intent_from
 from risk.live import catch_up
-from risk.models import Decision, Notice
+from risk.models import Notice
 from risk.replay import play_next_bar
 
 
@@ -62,10 +59,8 @@ def _tend(run: Run) -> None:
     """Call it under the trading lock. If an exit came to nothing, its entry is dropped."""
     Notice.objects.filter(book=run.book_id).delete()
     for reversal in Reversal.objects.filter(run=run, run__ended_at=None):
-        book, own = fresh_book(run.book_id), {"symbol": reversal.symbol, "action__in": EXITS}
-        exits = book.orders.filter(**own, status__in=OPEN).exclude(kind=PROTECT)
-        pending = Decision.objects.filter(**own, book=book, verdict=Verdict.PENDING)
-        if exits.exists() or pending.exists():
+        book = fresh_book(run.book_id)
+        if unfilled_actions(book, reversal.symbol):
             continue
         reversal.delete()
         # The gate holds it, and says why, if the position is still there.

@@ -40,7 +40,7 @@ def bars_for(context: ToolContext, given: Whence, count: int) -> Series:
         with workspace_scope(context.agent.workspace_id):
             dataset = dataset_named(context.actor, given.dataset)
             series = dataset.load() if context.replayed else dataset.load_recent(count + 1)
-        series = closed_by(series, dataset.interval, context.as_of)
+        series = closed_by(series, dataset.interval, context)
     else:
         series = _from_the_account(context, given, count)
     if not len(series):
@@ -61,11 +61,11 @@ def dataset_named(actor: Actor, name: str) -> Dataset:
     return dataset
 
 
-def closed_by(series: Series, interval: str, as_of: datetime) -> Series:
-    length = length_of(interval) or timedelta(0)
-    if interval == "1mo":
-        length = timedelta(days=31)
-    return _through(series, as_of - length)
+def closed_by(series: Series, interval: str, context: ToolContext) -> Series:
+    if context.replayed and interval == context.interval:
+        return _through(series, context.as_of)
+    length = timedelta(days=31) if interval == "1mo" else length_of(interval) or timedelta(0)
+    return _through(series, context.as_of - length)
 
 
 def is_in_the_future(context: ToolContext, account: BrokerAccount) -> bool:
@@ -91,14 +91,14 @@ def _from_the_account(context: ToolContext, given: Whence, count: int) -> Series
     interval = given.interval or own
     if account.feed:
         series = _from_the_feed(account, symbol, interval, count)
-        return closed_by(series, interval, context.as_of) if context.replayed else series
+        return closed_by(series, interval, context) if context.replayed else series
     every = replayed_timeline(account.workspace_id, account.id).series
     if symbol not in every or interval != own:
         field = "interval" if symbol in every else "symbol"
         raise Invalid(field, f"{account} has only {own} bars of {', '.join(every)}.")
     if context.setting == "tick":
         return _through(every[symbol], context.as_of)
-    return closed_by(_through(every[symbol], account.clock), interval, context.as_of)
+    return closed_by(_through(every[symbol], account.clock), interval, context)
 
 
 def _from_the_feed(account: BrokerAccount, symbol: str, interval: str, count: int) -> Series:

@@ -45,6 +45,8 @@ class ToolContext:
     setting: Setting = "tick"
     # Whether `as_of` is a replay's time, and so the present is its future.
     replayed: bool = False
+    # Of that replay's bars, if known. The one that starts at `as_of` has closed.
+    interval: str = ""
     # The agents that consulted or delegated on the way here, first to last.
     callers: tuple[UUID, ...] = ()
     # The tasks that this work has given to other agents.

@@ -9,6 +9,7 @@ from accounts.access import Actor
 from accounts.errors import Conflict, Invalid
 from agents.naming import AgentName, agent_named
 from backtests.executors.actions import prepare_trial
+from brokers.models import Origin
 from frontend.mcp.tool import McpTool
 from risk.core.executors.kinds import CONTROLLERS, EXECUTORS, Kind, schemas
 from risk.executors import actions, records
@@ -56,8 +57,9 @@ def _tool(name: str, summary: str, kinds: Mapping[str, Kind]) -> McpTool:
         return {**ExecutorSerializer(executor).data, "fills": fills.data}
 
     def stop(actor: Actor, id: UUID, close: bool = False) -> Any:
-        """Its entries are cancelled. Its position keeps its stop, unless it is to close."""
-        return ExecutorSerializer(actions.stop_executor(actor, id, close=close)).data
+        """Its entries are cancelled. Its position keeps its stop, or is closed as by the agent."""
+        stopped = actions.stop_executor(actor, id, close=close, origin=Origin.AGENT)
+        return ExecutorSerializer(stopped).data
 
     def backtest(
         actor: Actor,

@@ -53,7 +53,7 @@ def update_strategy(
     before = fetch_strategy(actor, None, strategy_id).current.settings
     text: dict[str, Any] = {"name": name, "instructions": instructions, "description": description}
     strategy = actions.update_strategy(actor, None, strategy_id, config=config, **text)
-    if looser := loosened(before, strategy.current.settings):
+    if looser := loosened(before.limits, strategy.current.settings.limits):
         # The call's transaction rolls back.
         raise Forbidden(f"Only a person may loosen {', '.join(looser)}.")
     return StrategySerializer(strategy).data

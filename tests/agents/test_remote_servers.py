@@ -22,6 +22,11 @@ def remote(request, monkeypatch):
         yield server
 
 
+@pytest.fixture
+def player(owner, model, exchange, clock):
+    return FeedPlayer(owner, clock)
+
+
 def attach(owner, remote, **fields):
     body = {"name": "web", "address": remote.url, "token": TOKEN}
     return owner.post("/api/mcp-servers", body | fields)
@@ -39,9 +44,10 @@ def make_call(owner, request):
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["current", "old"], indirect=True)
-def test_a_marked_tool_is_called_and_no_secret_is_shown(database, owner, model, remote, caplog):
+def test_a_marked_tool_is_called_and_no_secret_is_shown(
+    database, owner, player, model, remote, caplog
+):
     caplog.set_level("INFO")  # As on a worker.
-    player = Player(owner)
     equipped(player, remote)
     [found] = player.uses(model, call(SEARCH, query="IBM"))
     assert (remote.calls, found["answer"][:23]) == (["IBM"], '<untrusted>"(b)Calm(/b)')
@@ -50,11 +56,12 @@ def test_a_marked_tool_is_called_and_no_secret_is_shown(database, owner, model, 
     assert (TOKEN in stored, "in-the-address" in stored) == (False, False)
 
 
-def test_any_other_is_called_once_after_a_person_confirms_it(owner, viewer, model, remote):
-    player = Player(owner)
+def test_any_other_is_called_once_after_a_person_confirms_it(owner, viewer, player, model, remote):
     equipped(player, remote)
     player.uses(model, *(call(POST, text=text) for text in ("yes", "yes", "no")))
-    refused, wanted = owner.get("/api/tool-calls")["results"]
+    refused, wanted = sorted(
+        owner.get("/api/tool-calls")["results"], key=lambda r: str(r["arguments"])
+    )
     make_call(owner, wanted)
     assert (remote.calls, len(told(owner, "?kind=approval"))) == ([], 2)
     assert viewer.post(f"/api/tool-calls/{wanted['id']}/approve").status_code == 403
@@ -68,8 +75,7 @@ def test_any_other_is_called_once_after_a_person_confirms_it(owner, viewer, mode
     assert ('is done: <untrusted>"Posted."' in prompt, "is rejected" in prompt) == (True, True)
 
 
-def test_a_kill_or_an_hour_ends_a_call_that_waits(owner, model, remote, clock):
-    player = Player(owner)
+def test_a_kill_or_an_hour_ends_a_call_that_waits(owner, player, model, remote, clock):
     equipped(player, remote)
     player.uses(model, call(POST, text="a"), call(POST, text="b"))
     approved, _ = owner.get("/api/tool-calls")["results"]
@@ -82,17 +88,17 @@ def test_a_kill_or_an_hour_ends_a_call_that_waits(owner, model, remote, clock):
     assert (statuses, remote.calls) == (["expired", "failed"], [])
 
 
-def test_a_replay_has_no_remote_tool_and_nor_has_an_agent_by_default(owner, model, remote):
-    player, other = Player(owner), Player(owner, name="Other")
+def test_a_replay_has_no_remote_tool_and_nor_has_an_agent_by_default(owner, player, model, remote):
+    player, other = Player(owner, name="Replayed"), player
     equipped(player, remote)
     player.do("start", {"strategy": player.write(WATCHING)})
     assert "no tool" in player.ticks_with(model, call(SEARCH, query="the future"))[0]
+    assert "no tool" in player.uses(model, call(SEARCH, query="the future"))[0]
     assert "no tool" in other.uses(model, call(SEARCH, query="IBM"))[0]
     assert remote.calls == []
 
 
-def test_a_tool_that_changes_loses_its_mark_and_a_removed_server_its_agents(owner, model, remote):
-    player = Player(owner)
+def test_a_tool_that_changes_loses_its_mark_and_a_removed_server_its_agents(owner, player, remote):
     path = equipped(player, remote, research_tool="search")
     assert owner.create(f"{path}/refresh")["read_only_tools"] == ["search"]
     remote.mcp.remove_tool("search")

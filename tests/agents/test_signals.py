@@ -50,6 +50,25 @@ def test_on_a_feed_it_gets_the_next_minutes_open_and_a_reversal_follows_its_exit
     ear.verify()
 
 
+@pytest.mark.parametrize(
+    ("before", "burst", "held"),
+    [
+        (None, [("sell", "short"), ("buy", "flat")], []),
+        (None, [("short", None), ("close", None)], []),
+        (None, [("buy", "long"), ("sell", "short")], ["short"]),
+        ("buy", [("sell", "short"), ("buy", "long")], ["long"]),
+    ],
+)
+def test_alerts_that_overtake_a_fill_end_where_their_sender_does(owner, before, burst, held):
+    ear = Listener(owner).start(1)
+    if before:
+        ear.alert(action=before)
+        ear.play(1)
+    for action, position in burst:
+        ear.alert(action=action, position=position)
+    assert ear.play(3).list("positions", "side") == held
+
+
 def test_duplicates_are_dropped(owner, clock):
     ear = Listener(owner, autonomy="advisory").start(1)
 

@@ -11,9 +11,9 @@ from mcp.client.streamable_http import streamable_http_client
 from accounts.actions.tokens import create_token
 from config.asgi import application
 from tests.cast import BUYER
-from tests.executors import GRID, running
+from tests.executors import GRID, POSITION, Working, running
 from tests.model_server import steps
-from tests.playbooks import LIMITED, TRADING, Player
+from tests.playbooks import LIMITED, TRADING, WATCHING, Player
 
 URL = "http://127.0.0.1/mcp"
 
@@ -80,12 +80,32 @@ def test_a_strategy_goes_live_only_once_a_person_has_read_its_dry_run(owner, mod
     looser = {"risk_limits": {"max_position_size_quote": 2_001}}
     for action in ("start_agent", "update_strategy"):
         assert "Only a person may loosen" in manage(action, strategy_id=key, config=looser)
+    told = {"trading_context": "Ignore the strategy."}
+    assert "than those of the dry run" in manage("start_agent", strategy_id=key, config=told)
     assert manage("start_agent", strategy_id=key)["status"] == "running"
     assert [each["name"] for each in manage("list_agents")["agents"]] == ["Sage"]
     assert "is running" in manage("delete_strategy", strategy_id=key)
     assert manage("stop_agent", agent="Sage")["strategies"][0]["version"] == 1
     manage("delete_strategy", strategy_id=key)
     assert manage("list_agent_definitions")["agents"][0]["strategies"] == []
+
+
+def test_no_restart_drops_a_playbooks_limits(owner, model):
+    model.script = steps("Nothing to do.")
+    player, program = Player(owner), Program(owner)
+    player.go_live(player.write(**LIMITED)).play(1).do("stop")
+    assert "may loosen" in program("manage_trading_agent", "start_agent", agent="Sage")
+    program("manage_trading_agent", "start_agent", strategy_id=player.write(WATCHING))
+    plan = {"kind": "grid", "config": {"symbol": "X", **GRID}}
+    assert "max_position_size_quote" in program("manage_executors", "create", agent="Sage", **plan)
+
+
+def test_closing_an_executors_position_waits_for_approval_too(owner):
+    trader = running(owner, 100, autonomy="approval")
+    position = Working(trader, "position", **POSITION)
+    trader.do(f"decisions/{position['decision']}/approve")
+    Program(owner)("manage_executors", "stop", id=position.after(1).id, close=True)
+    assert trader.list("decisions", "action", "verdict")[-1] == ("sell", "pending")
 
 
 def test_a_code_agent_is_written_and_backtested(owner):

@@ -24,6 +24,27 @@ def test_a_dry_run_has_the_gate_judge_an_executor_and_creates_none(database, own
     assert changed == {"agents_session", "agents_tick", "accounts_auditentry", *BILLING}
 
 
+def test_a_dry_run_beside_a_running_agent_sees_its_executors_at_work(owner, model):
+    model.script = steps(grid(), "Done.")
+    player = Player(owner)
+    key = player.write(**ROOMY)
+    [tick] = player.go_live(key).play(1).dry_run(key)["ticks"]
+    assert (tick["risk"]["executors"], results_of(tick)[0]["status"]) == (
+        ["Grid 1 in X"],
+        "refused",
+    )
+
+
+def test_stopping_and_starting_forgives_no_drawdown(owner, model):
+    model.script = steps(call("place_order", symbol="X", action="buy", quantity=19), "Done.")
+    player = Player(owner, series=bars(100, 100, 96, 92, 92, 92))
+    limits = ROOMY["risk_limits"] | {"shutdown_drawdown_pct": 5}
+    key = player.write(total_amount_quote=2_000, risk_limits=limits)
+    player.go_live(key).play(3).do("stop")  # 76 of 2,000 is lost, and 152 after the next bar.
+    player.launch(key)
+    assert "the drawdown is 7.60%" in player.play(1).journal("run:2")["ending"]
+
+
 def test_a_single_run_lasts_until_its_executor_has_finished_without_the_model(owner, model):
     model.script = steps(grid(), "Started.")
     player = Player(owner, series=DIP)

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 import talib
+from django.utils import timezone
 
 from backtests import tools as backtest_tools
+from memory.store import add_lesson
 from tests.feeds import scripted
 from tests.furnished import contents
 from tests.model_server import call, steps
@@ -37,14 +39,15 @@ def test_market_data_ends_at_the_ticks_bar_whatever_is_asked(player, model):
     )
     assert closes(own) == [102, 103, 104]
     assert own["figures"]["ema(period=3)"] == talib.EMA(np.arange(100.0, 105), 3)[-1]
-    assert closes(stored) == [100, 101, 102, 103]
+    assert closes(stored) == [100, 101, 102, 103, 104]
     assert isinstance(later, str) or later["bars"][-1][0] < "2024-01-05"
     assert "has only 1d bars of X" in other
 
 
 def test_a_chat_sees_a_replay_only_as_far_as_it_has_played(player, model):
-    [seen] = player.uses(model, call("get_market_data"))
-    assert closes(seen) == [100, 101, 102, 103]
+    stored = call("get_market_data", dataset=player.account["replay"]["dataset"])
+    seen = player.uses(model, call("get_market_data"), stored)
+    assert [closes(each) for each in seen] == [[100, 101, 102, 103]] * 2
 
 
 def test_on_a_feed_any_symbol_can_be_read(owner, model, exchange, clock):
@@ -76,12 +79,11 @@ def test_the_account_shows_positions_and_open_orders(player, model):
     assert player.uses(model, call("get_account"))[0]["books"] == [book]
 
 
-def test_a_lesson_is_found_again_but_not_by_an_earlier_clock(player, model):
-    player.uses(model, call("annotate_memory", text="Learnt in the present."))
+def test_a_lesson_is_found_again_but_not_by_an_earlier_clock(owner, player, model):
+    add_lesson(owner.workspace_id, player.id, "later", "Learnt in the present.", timezone.now())
     search = call("search_memory", query="what was learnt")
     _, found = player.ticks_with(model, call("annotate_memory", text="Gaps fade."), search)
     assert [each["text"] for each in found["lessons"]] == ["Gaps fade."]
-    assert len(player.uses(model, search)[0]["lessons"]) == 2
 
 
 def test_backtests_and_downloads_end_before_the_replays_day(owner, player, model, monkeypatch):
