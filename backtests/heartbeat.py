@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 
 from accounts.events import announce
 from accounts.tenancy import workspace_scope
+from backtests.evolution.models import Cycle
 from backtests.models import Backtest
 
 logger = logging.getLogger(__name__)
@@ -18,15 +19,15 @@ _SECONDS = 0.5
 
 
 class NoLongerWanted(Exception):
-    """The backtest was cancelled, deleted or given up."""
+    """The work was cancelled, deleted or given up."""
 
 
 class Heartbeat:
     """It has its own thread, because loading and saving millions of bars report no progress."""
 
-    def __init__(self, backtest: Backtest) -> None:
-        self._backtest = backtest
-        self._progress = backtest.progress
+    def __init__(self, work: Backtest | Cycle) -> None:
+        self._work = work
+        self._progress = work.progress
         self._wanted = True
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._beat_until_stopped, daemon=True)
@@ -49,14 +50,14 @@ class Heartbeat:
             try:
                 self._beat()
             except DatabaseError as error:
-                logger.warning("A backtest's progress was not saved: %s", error)
+                logger.warning("Progress was not saved: %s", error)
                 connection.close()
         connection.close()
 
     def _beat(self) -> None:
-        backtest, progress = self._backtest, round(self._progress, 4)
-        with workspace_scope(backtest.workspace_id):
-            running = backtest.while_claimed()
+        work, progress = self._work, round(self._progress, 4)
+        with workspace_scope(work.workspace_id):
+            running = work.while_claimed()
             self._wanted = bool(running.update(heartbeat_at=Now(), progress=progress))
             if self._wanted:
-                announce(backtest.workspace_id, "progress", id=str(backtest.id), done=progress)
+                announce(work.workspace_id, "progress", id=str(work.id), done=progress)

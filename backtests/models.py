@@ -156,4 +156,7 @@ class BacktestTrade(TenantModel):
 
 
 # Django finds an app's tables through this module.
-import backtests.personas.models  # noqa: E402, F401
+import backtests.deployment.models  # noqa: E402
+import backtests.evolution.models  # noqa: E402
+import backtests.personas.models  # noqa: E402
+import backtests.validation.models  # noqa: E402, F401

@@ -14,6 +14,7 @@ COMMAND_MODULES = {
     "test": "config.launcher.run_tests",
     "setup": "config.launcher.set_up",
     "backtest": "config.commands.backtest",
+    "optimize": "config.commands.optimize",
     "inspect": "config.commands.inspect",
     "vendor": "config.commands.vendor",
 }
@@ -21,6 +22,7 @@ CHECKOUT_COMMANDS = {"test", "setup"}
 SUMMARIES = {
     "up": "Start everything on 127.0.0.1 and stay in the foreground",
     "backtest": "Backtest an agent on price files; needs no server",
+    "optimize": "Search an agent's parameters and validate them; needs no server",
     "inspect": "Show how a price file is read",
     "token": "Print a new API token for a user, while `up` runs",
     "context": "Print a symbol's news and calendar as of a date, while `up` runs",

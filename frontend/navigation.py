@@ -27,6 +27,7 @@ _SECTIONS = (
 )
 # Where a section's pages are, other than below its own address.
 _ALSO = {
+    "agents": ("/optimisations", "/cycles", "/runs"),
     "accounts": ("/brokers", "/broker-links", "/differences", "/orders"),
     "integrations": ("/channels",),
 }

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from frontend import playbook_urls
+from frontend import playbook_urls, validation_urls
 from frontend.views import (
     agents,
     backtests,
@@ -37,6 +37,7 @@ _ACCOUNT = "broker-accounts/<uuid:account_id>"
 
 urlpatterns = [
     *playbook_urls.urlpatterns,
+    *validation_urls.urlpatterns,
     path("", agents.home, name="home"),
     path("agent-studio", agents.roster, name="agents"),
     path("agent-studio/new", agents.new, name="new-agent"),

@@ -46,6 +46,11 @@ class Dataset(Record):
     def credit(self) -> str:
         return SAMPLES[self.sample].credit if self.sample else self.provenance
 
+    @property
+    def reference(self) -> dict[str, str]:
+        """For a record that is to outlive it."""
+        return {"id": str(self.id), "name": self.name, "symbol": self.symbol, "sha256": self.sha256}
+
     def load(self) -> Series:
         if self.sample:
             return SAMPLES[self.sample].load()

@@ -8,6 +8,7 @@ DIMENSIONS = 384
 
 class MemoryKind(models.TextChoices):
     DECISION = "decision"
+    FINDING = "finding"
     LESSON = "lesson"
 
 
@@ -21,7 +22,7 @@ class Memory(TenantModel):
     time = models.DateTimeField()
     symbol = models.CharField(max_length=40, blank=True)
     action = models.CharField(max_length=20, blank=True)
-    # A decision's situation, or the lesson itself.
+    # A decision's situation, or the finding or lesson itself.
     text = models.TextField()
     reasoning = models.TextField(blank=True)
     outcome = models.TextField(blank=True)

@@ -62,7 +62,7 @@ def layers(workspace_id: UUID, owner: UUID, as_of: datetime) -> Layers:
     decisions = known.filter(kind=MemoryKind.DECISION)
     return Layers(
         decisions.exclude(action="hold"),
-        decisions.filter(time__gte=as_of - EPISODE_WINDOW),
+        known.exclude(kind=MemoryKind.LESSON).filter(time__gte=as_of - EPISODE_WINDOW),
         known.filter(kind=MemoryKind.LESSON),
     )
 

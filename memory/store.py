@@ -67,13 +67,12 @@ def add_outcome(workspace_id: UUID, owner: UUID, key: str, outcome: Outcome) -> 
 
 
 def add_lesson(workspace_id: UUID, owner: UUID, key: str, text: str, known_at: datetime) -> None:
-    lesson = Memory(
-        kind=MemoryKind.LESSON,
-        key=checked_name("key", key),
-        time=checked_time("known_at", known_at),
-        text=_required("text", text),
-    )
-    _add(workspace_id, owner, [lesson])
+    _add(workspace_id, owner, [_note(MemoryKind.LESSON, key, text, known_at)])
+
+
+def add_finding(workspace_id: UUID, owner: UUID, key: str, text: str, known_at: datetime) -> None:
+    """Like a decision, it is recalled for 30 days."""
+    _add(workspace_id, owner, [_note(MemoryKind.FINDING, key, text, known_at)])
 
 
 def forget(workspace_id: UUID, *owners: UUID) -> None:
@@ -93,6 +92,11 @@ def checked_time(field: str, time: datetime) -> datetime:
     if time.utcoffset() is None:
         raise Invalid(field, "Give a time with its zone.")
     return time
+
+
+def _note(kind: MemoryKind, key: str, text: str, known_at: datetime) -> Memory:
+    time = checked_time("known_at", known_at)
+    return Memory(kind=kind, key=checked_name("key", key), time=time, text=_required("text", text))
 
 
 def _required(field: str, text: str) -> str:

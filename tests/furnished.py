@@ -35,12 +35,13 @@ from risk.linked.happenings import book_happening
 from risk.notifying import read_ledger
 from risk.second_person import require_second_person
 from tests.cast import BUYER, RISING
+from tests.evolving import RIDER, evolve, optimise, waves
 from tests.market.outside import furnish_market
 from tests.model_server import ModelServer, call, steps
 from tests.personas import by_schema, order, proposal
 from tests.playbooks import LIMITED, TRADING, Player
 from tests.signals import Listener
-from tests.trading import Trader, open_account
+from tests.trading import Trader, as_csv, open_account
 
 GLOBAL_MODELS = {
     "account.EmailAddress",
@@ -137,6 +138,34 @@ def furnish(owner):
         "report_id": furnish_report(owner, trader),
         "signal": furnish_signal(owner),
         **furnish_integrations(owner, persona["agent_id"]),
+        **furnish_validation(owner, trader),
+    }
+
+
+def furnish_validation(owner, trader):
+    code = RIDER.replace('"idle"', repr(MARK))
+    agent, dataset = owner.agent(code, MARK), owner.upload(as_csv(waves(150)), name=MARK).json()
+    space = {MARK: "1,2", "follow": None, "n": [MARK, "b"]}
+    optimisation = optimise(owner, agent, dataset, space=space, folds=1)
+    owner.backtest(agent, dataset)
+    path = f"/api/agent-studio/{agent['id']}"
+    owner.patch(f"{path}/evolution", {"folds": 1, "auto_promote": True})
+    cycle = evolve(owner, path)
+    owner.patch(f"{trader.path}/drift-rule", {"drop_to_approval": True})
+    owner.patch("/api/requirements", {"paper_days": 1})
+    with owner.scope():
+        traded, own = Agent.objects.get(pk=trader.id), {"workspace_id": owner.workspace_id}
+        evidence = [{"text": MARK, "cycle": cycle["id"], "decisions": []}]
+        traded.lessons.create(**own, text=MARK, evidence=evidence)
+        lists = {name: [MARK] for name in ("observations", "errors", "opportunities")}
+        traded.daily_notes.create(**own, day=timezone.now(), **lists)
+        run = traded.runs.get()
+        run.drift_alerts.create(**own, side="better")
+    return {
+        "optimisation_id": optimisation["id"],
+        "cycle_id": cycle["id"],
+        "promotion_id": cycle["promotion"]["id"],
+        "run_id": run.id,
     }
 
 

@@ -82,6 +82,8 @@ class Migration(migrations.Migration):
                             ("stale_feed", "Stale feed"),
                             ("unknown_order", "Unknown order"),
                             ("report", "Report"),
+                            ("drift", "Drift"),
+                            ("evolution", "Evolution"),
                             ("message", "Agent's message"),
                         ],
                         max_length=20,

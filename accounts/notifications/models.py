@@ -15,6 +15,8 @@ class NotificationKind(models.TextChoices):
     STALE_FEED = "stale_feed", "Stale feed"
     UNKNOWN_ORDER = "unknown_order", "Unknown order"
     REPORT = "report", "Report"
+    DRIFT = "drift", "Drift"
+    EVOLUTION = "evolution", "Evolution"
     MESSAGE = "message", "Agent's message"
 
 

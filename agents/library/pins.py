@@ -27,10 +27,20 @@ def pin_library(agent: Agent) -> PinnedLibrary | None:
     text = json.dumps(library)
     pin, _ = PinnedLibrary.objects.get_or_create(
         workspace_id=agent.workspace_id,
-        sha256=hashlib.sha256(text.encode()).hexdigest(),
+        sha256=_digest(text),
         defaults={"text": text},
     )
     return pin
+
+
+def library_digest(agent: Agent) -> str:
+    """That of the pin which a run would get now, without making one."""
+    library = library_to_run(agent)
+    return _digest(json.dumps(library)) if library else ""
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def contents_of(pin: PinnedLibrary | None) -> Library:

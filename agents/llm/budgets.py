@@ -21,7 +21,9 @@ class Payer:
     # None for what serves the whole workspace.
     agent_id: UUID | None
     purpose: str
+    # Or a cycle's. With it, `cap` is the most that all its requests may cost.
     backtest_id: UUID | None = None
+    cap: Decimal | None = None
 
 
 def workspace_budget(workspace_id: UUID) -> Decimal | None:
@@ -60,6 +62,8 @@ def reserve(payer: Payer, model: ChatModel, worst_case: Decimal | None) -> Model
                     f"{dollars(spent)} is spent or reserved, and one may cost "
                     f"{dollars(worst_case)}. It starts afresh on the 1st (UTC), or can be raised."
                 )
+        if payer.cap is not None:
+            _require_within_cap(payer, payer.cap, model, worst_case)
         return add_charge(payer, model, ChargeState.RESERVED, worst_case)
 
 
@@ -87,6 +91,23 @@ def settle(
 def release(charge: ModelCharge) -> None:
     with workspace_scope(charge.workspace_id):
         charge.delete()
+
+
+def _require_within_cap(
+    payer: Payer, cap: Decimal, model: ChatModel, worst_case: Decimal | None
+) -> None:
+    if worst_case is None:
+        raise PriceUnknown(
+            f"The cost cap cannot be kept, as the price of {model.label} is unknown. "
+            "Set its price, or remove the cap."
+        )
+    charges = ModelCharge.objects.filter(backtest_id=payer.backtest_id)
+    spent = charges.aggregate(total=Sum("cost"))["total"] or Decimal(0)
+    if worst_case and spent + worst_case > cap:
+        raise BudgetExhausted(
+            f"The cost cap of {dollars(cap)} does not cover another request: {dollars(spent)} is "
+            f"spent, and one may cost {dollars(worst_case)}. Raise it, and resume."
+        )
 
 
 def _budgets(payer: Payer, model: ChatModel, policy: ModelPolicy) -> list[tuple[str, Decimal, Q]]:

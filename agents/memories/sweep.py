@@ -47,9 +47,13 @@ def sweep() -> None:
 
 def recall_for_agent(workspace_id: UUID, agent_id: UUID, situation: str, as_of: datetime) -> Recall:
     """As `recall`, with the decisions and outcomes that the sweep has yet to reach."""
+    catch_up_agent(workspace_id, agent_id)
+    return recall(workspace_id, agent_id, situation, as_of)
+
+
+def catch_up_agent(workspace_id: UUID, agent_id: UUID) -> None:
     while not _catch_up(workspace_id, Agent.objects.within(workspace_id).filter(pk=agent_id)):
         pass
-    return recall(workspace_id, agent_id, situation, as_of)
 
 
 def _catch_up(workspace_id: UUID, agents: QuerySet[Agent]) -> bool:

@@ -1,5 +1,6 @@
 """Start, stop, kill and resume."""
 
+from collections.abc import Callable
 from uuid import UUID
 
 from django.conf import settings
@@ -32,6 +33,9 @@ from risk.mandates import Mandate, grant, open_book
 from risk.models import Halt, HaltScope
 from risk.withdrawal import withdraw_everything, withdraw_executors, withdraw_waiting_entries
 
+# Each may refuse a start. They come from the apps above this one.
+start_checks: list[Callable[[Agent, Launch], None]] = []
+
 
 def start_agent(
     actor: Actor, agent_id: UUID, confirmation: str = "", launch: Launch | None = None
@@ -49,6 +53,8 @@ def start_agent(
             raise Conflict("The agent is already running.")
         if obstacle := why_unable(agent, accounts):
             raise Conflict(obstacle)
+        for check in start_checks:
+            check(agent, launch)
         require_confirmation(agent, accounts, confirmation)
         library = pin_library(agent)
         # A stopped run may still be in its last tick, which must not trade beside the new one.

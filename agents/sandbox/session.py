@@ -54,6 +54,7 @@ class AgentSession:
     ) -> None:
         self.unknown_keys: set[str] = set()
         self._limits = limits
+        self._has_started = False
         self._asked: deque[tuple[int, int]] = deque()
         self._known_intents: dict[bytes, Intent] = {}
         self._guest = GuestProcess(isolation or host_isolation(), limits, while_waiting)
@@ -94,8 +95,13 @@ class AgentSession:
         shadow: dict[str, Any] | None = None,
         library: dict[str, Any] | None = None,
     ) -> None:
-        """Load the code and call `initialize`. Blocks need `shadow` to give the agent its fills."""
-        self._guest.wait_until_confined()
+        """Load the code and call `initialize`. Blocks need `shadow` to give the agent its fills.
+
+        A second start replaces the agent, but not what it left in other modules.
+        """
+        if not self._has_started:
+            self._guest.wait_until_confined()
+        self._has_started = True
         limits = self._limits
         request: dict[str, Any] = {
             "do": "start",

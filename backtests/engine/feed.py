@@ -1,6 +1,6 @@
 """Several symbols' bars on one timeline. A step is one timestamp."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from market.core.series import PRICE_COLUMNS, Series
 from market.core.timeline import Timeline
 from market.core.times import MICROSECONDS_PER_SECOND, iso_time
 
+BLOCK_BARS = 4_096
 _MINUTES = np.array([b"T%02d:%02d:" % divmod(minute, 60) for minute in range(24 * 60)])
 _SECONDS = np.array([b"%02d+00:00 " % second for second in range(60)])
 _ISO_TIME = np.dtype([("date", "S10"), ("minute", _MINUTES.dtype), ("second", _SECONDS.dtype)])
@@ -100,6 +101,11 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.steps)
+
+
+def blocks_of(feed: Feed, steps: int) -> Iterator[Block]:
+    size = max(1, BLOCK_BARS // len(feed.symbols))
+    return (Block(feed, start, min(steps, start + size)) for start in range(0, steps, size))
 
 
 def _iso_times(times: NDArray[np.int64]) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from brokers.core.money import ZERO
 from brokers.core.terms import Terms
 from market.core.times import MICROSECONDS_PER_DAY
 
-_MICROSECONDS_PER_YEAR = 365.25 * MICROSECONDS_PER_DAY
+MICROSECONDS_PER_YEAR = 365.25 * MICROSECONDS_PER_DAY
 # Returns that differ by less than this differ only by rounding.
 _NO_VARIATION = 1e-14
 
@@ -28,7 +28,7 @@ def measure(
     buy_and_hold_return: float,
     terms: Terms,
 ) -> Metrics:
-    years = int(times[-1] - times[0]) / _MICROSECONDS_PER_YEAR
+    years = int(times[-1] - times[0]) / MICROSECONDS_PER_YEAR
     growth = float(equity[-1]) / float(terms.capital)
     depth = drawdown(equity)
     max_drawdown = float(depth.max())

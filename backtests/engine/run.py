@@ -43,6 +43,7 @@ class Result:
     snapshots: list[Snapshot] = field(default_factory=list)
     output: str = ""
     by_symbol: list[dict[str, Any]] = field(default_factory=list)
+    repeatable: bool = True
 
 
 def run_backtest(
@@ -86,17 +87,25 @@ def run_backtest(
         final_state=main.final_state or {},
         snapshots=main.snapshots,
         output=main.output,
+        repeatable=disagreement is None,
     )
 
 
-def result_of(replay: Replay, gate: BacktestGate | None) -> Result:
-    """Of the steps that have closed, whoever decided."""
+def figures_of(replay: Replay) -> tuple[NDArray[np.float64], Metrics]:
+    """The equity at each step that has closed, and the metrics."""
     feed, steps, simulator = replay.feed, replay.step, replay.simulator
     times, equity = feed.times[:steps], replay.holdings.equity(feed, steps)
     if not np.isfinite(equity).all():
         raise AgentError("The equity grew too large to measure. Check the prices.")
     held = float(np.mean([track.mark[steps - 1] / track.mark[0] for track in feed.tracks.values()]))
     exposed = replay.exposed[:steps]
+    return equity, measure(times, equity, exposed, simulator.trades, held - 1, simulator.terms)
+
+
+def result_of(replay: Replay, gate: BacktestGate | None) -> Result:
+    """Of the steps that have closed, whoever decided."""
+    feed, steps, simulator = replay.feed, replay.step, replay.simulator
+    times, (equity, metrics) = feed.times[:steps], figures_of(replay)
     warnings = [
         f"{count:,} signal{'s were' if count > 1 else ' was'} ignored: {IGNORED[cause]}."
         for cause, count in simulator.ignored.most_common()
@@ -106,7 +115,7 @@ def result_of(replay: Replay, gate: BacktestGate | None) -> Result:
         warnings.insert(0, f"Liquidated: equity fell to zero at {moment}, and the run ended there.")
     return Result(
         bars=feed.bar_count(steps),
-        metrics=measure(times, equity, exposed, simulator.trades, held - 1, simulator.terms),
+        metrics=metrics,
         trades=simulator.trades,
         warnings=warnings + _warnings_of_prices(replay) + (gate.warnings() if gate else []),
         ignored=dict(simulator.ignored),

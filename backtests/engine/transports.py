@@ -11,7 +11,7 @@ from agents.parameters import resolve
 from agents.sandbox.errors import AgentError
 from agents.sandbox.limits import Limits
 from agents.sandbox.session import AgentSession, Answer
-from backtests.engine.feed import Block, Feed
+from backtests.engine.feed import BLOCK_BARS, Block, Feed, blocks_of
 from backtests.engine.gating import BacktestGate, RiskRules
 from backtests.engine.replay import Replay
 from brokers.core.events import callback_for
@@ -21,7 +21,6 @@ from market.core.times import iso_time
 
 _SNAPSHOTS = 100
 _SNAPSHOT_BYTES = 2_000_000
-_BLOCK_BARS = 4_096
 _BLOCKS_AHEAD = 2
 
 
@@ -47,6 +46,8 @@ class Job:
     library: dict[str, Any] | None = None
     started: float = field(default_factory=time.monotonic)
     mode: str = "backtest"
+    # For a sealed pass: the same symbols, from earlier on. What precedes `feed` warms the agent up.
+    history: Feed | None = None
 
     @property
     def context(self) -> dict[str, Any]:
@@ -68,7 +69,13 @@ class Pass:
     """
 
     def __init__(
-        self, job: Job, remembered: int, on_progress: Callable[[int], None], *, sealed: bool
+        self,
+        job: Job,
+        remembered: int,
+        on_progress: Callable[[int], None],
+        *,
+        sealed: bool,
+        session: AgentSession | None = None,
     ) -> None:
         self.sealed = sealed
         self.replay = Replay(job.feed, job.terms)
@@ -91,7 +98,7 @@ class Pass:
         self._on_progress = on_progress
         self._snapshot_every = -(-len(job.feed) // _SNAPSHOTS)
         self._snapshot_room = _SNAPSHOT_BYTES
-        self._session = AgentSession(job.limits, self._check_in)
+        self._session = session or AgentSession(job.limits, self._check_in)
 
     def close(self) -> None:
         self._session.close()
@@ -110,11 +117,19 @@ class Pass:
         if not self._steps:
             shadow = {"terms": job.terms.to_json(), "last_times": job.feed.last_times}
             session.start(job.code, job.context, None if self.sealed else shadow, job.library)
+            if job.history:
+                self._warm_up(job.history)
         self._steps = steps
         if not self.sealed:
             self._feed_blocks(session)
         while self.replay.step < steps and not self.replay.simulator.liquidated:
             self._feed_step(session)
+
+    def _warm_up(self, history: Feed) -> None:
+        for block in blocks_of(history, int(history.times.searchsorted(self._job.feed.times[0]))):
+            self._session.send_block(len(block), block.packed)
+            if error := self._session.answer().error:
+                raise error.at("While warming up")
 
     def _feed_step(self, session: AgentSession) -> None:
         replay, step = self.replay, self.replay.step
@@ -151,7 +166,7 @@ class Pass:
         feed, start = self.replay.feed, self.replay.step
         while start < self._steps:
             next_snapshot = (start // self._snapshot_every + 1) * self._snapshot_every
-            stop = min(self._steps, next_snapshot, start + max(1, _BLOCK_BARS // len(feed.symbols)))
+            stop = min(self._steps, next_snapshot, start + max(1, BLOCK_BARS // len(feed.symbols)))
             block = Block(feed, start, stop)
             session.send_block(len(block), block.packed, snapshot=self._wants_snapshot(stop))
             yield block

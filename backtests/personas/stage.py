@@ -1,6 +1,8 @@
 """The engine, set up for a persona: what it may see at a step, and where its moves go."""
 
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 
@@ -24,10 +26,12 @@ from risk.decisions import reason_in_words
 class Stage:
     """Make it in the workspace's scope. For each step: `open`, `submit` any moves, and `close`."""
 
-    def __init__(self, backtest: Backtest) -> None:
+    def __init__(self, backtest: Backtest, cut: Callable[[Series], Series] | None = None) -> None:
+        """`cut` picks the bars to play, in place of the backtest's dates."""
+        cut = cut or partial(between, start=backtest.start, end=backtest.end)
         self._backtest = backtest
         self._whole = [dataset.load() for dataset in backtest.datasets]
-        self.feed = _feed([between(each, backtest.start, backtest.end) for each in self._whole])
+        self.feed = _feed([cut(each) for each in self._whole])
         self.replay = Replay(self.feed, Terms.parse(backtest.settings))
         self.simulator = self.replay.simulator
         rules = RiskRules(backtest.envelope, backtest.goals)

@@ -14,6 +14,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from backtests.engine import glossary
+from backtests.engine.validation import verdict
 
 register = template.Library()
 
@@ -28,6 +29,9 @@ def amount(value: Number) -> str:
 @register.filter
 def percent(value: Number) -> str:
     return glossary.UNDEFINED if value is None else glossary.percent(float(value))
+
+
+register.filter("chance", verdict.chance)
 
 
 @register.filter

@@ -8,6 +8,7 @@ from django.shortcuts import redirect
 from accounts.access import Actor, Permission
 from agents.runtime import limit_changes
 from agents.runtime.overview import stalled_books
+from backtests.deployment.requirements import requirements_of
 from frontend.forms.broker_accounts import NumberForm
 from frontend.forms.trading import EnvelopeForm
 from frontend.spreadsheets import csv_download
@@ -33,6 +34,7 @@ def overview(request: HttpRequest, actor: Actor) -> HttpResponse:
         killed=Halt.objects.filter(target=workspace_id).exists(),
         second_person=second_person.is_required(workspace_id),
         limit_changes=second_person.waiting_changes(workspace_id),
+        requirements=requirements_of(workspace_id),
         disclaimer=consent.disclaimer_for(actor),
         consents=Consent.objects.within(workspace_id).select_related("user").order_by("-time")[:50],
     )

@@ -12,6 +12,7 @@ from agents.history.lineage import ancestors_of, forks_of
 from agents.history.versions import difference, restore_version, version_of
 from agents.models import Agent
 from backtests.actions import backtests_of
+from backtests.deployment.standing import Record
 from backtests.workbench.forks import fork_backtest
 from frontend.views.pages import back, page, page_of, show
 
@@ -24,6 +25,7 @@ def history(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     shown = version_of(agent, request.GET.get("version") or agent.version)
     against = version_of(agent, request.GET.get("against") or max(shown.number - 1, 1))
     versions = agent.versions.select_related("author").defer("code", "prompt").order_by("-number")
+    rows, record = page_of(request, versions, 15), Record(agent)
     ancestors = ancestors_of(agent)
     results = backtests_of(actor).filter(id__in=[each["backtest"] for each in ancestors])
     return show(
@@ -33,7 +35,8 @@ def history(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         shown=shown,
         against=against,
         lines=marked(difference(against, shown)),
-        page=page_of(request, versions, 15),
+        page=rows,
+        steps={each.number: record.steps_of(each) for each in rows},
         ancestors=ancestors,
         kept_results={str(each) for each in results.values_list("id", flat=True)},
         forks=forks_of(agent)[:100],

@@ -41,7 +41,12 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.CharField(
-                        choices=[("decision", "Decision"), ("lesson", "Lesson")], max_length=10
+                        choices=[
+                            ("decision", "Decision"),
+                            ("finding", "Finding"),
+                            ("lesson", "Lesson"),
+                        ],
+                        max_length=10,
                     ),
                 ),
                 ("time", models.DateTimeField()),

@@ -77,6 +77,7 @@ class Runner:
         self._report(finished=True, **snapshot)
 
     def _start(self, request: dict[str, Any]) -> None:
+        self._agent = self._shadow = None
         self._memory_mb = request["memory_mb"]
         self._symbols = list(request["context"]["symbols"])
         module = sys.modules["agent"] = ModuleType("agent")

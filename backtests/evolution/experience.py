@@ -1,0 +1,78 @@
+"""What an agent did, in its own trading or in a backtest. Call these in the workspace's scope."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, time
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Max, QuerySet
+
+from agents.llm.quoting import untrusted
+from agents.models import Agent
+from backtests.models import Backtest, BacktestTrade
+from brokers.models import ClosedTrade, Origin
+from memory.models import Memory, MemoryKind
+from memory.store import memories_of
+from risk.models import Decision
+
+MOST_DECISIONS = 150
+_CHARACTERS = 400
+
+
+def decisions_of(agent: Agent) -> QuerySet[Decision]:
+    rows = Decision.objects.within(agent.workspace_id)
+    return rows.filter(agent_id=agent.id, origin=Origin.AGENT)
+
+
+def trades_of(agent: Agent, backtest_id: UUID | None) -> QuerySet[Any]:
+    if backtest_id:
+        return BacktestTrade.objects.filter(backtest=backtest_id).order_by("number")
+    return ClosedTrade.objects.filter(book__agent_id=agent.id).order_by("id")
+
+
+def latest_moment(agent: Agent, backtest: Backtest | None) -> datetime | None:
+    if backtest:
+        stopped = backtest.persona.stopped_at if backtest.is_persona else None
+        return stopped or datetime.combine(backtest.last_day, time.max, UTC)
+    decided = decisions_of(agent).aggregate(at=Max("time"))["at"]
+    closed = trades_of(agent, None).aggregate(at=Max("exit_time"))["at"]
+    return max(filter(None, (decided, closed)), default=None)
+
+
+def remembered(agent: Agent, owner: UUID, start: datetime, end: datetime) -> dict[str, Memory]:
+    """By the id that a model cites. If there are too many, holds are thinned out first."""
+    own = memories_of(agent.workspace_id, owner)
+    rows = own.filter(kind=MemoryKind.DECISION, time__range=(start, end))
+    acts = _thinned(rows.exclude(action="hold"), MOST_DECISIONS * 2 // 3)
+    kept = rows.filter(
+        pk__in=acts + _thinned(rows.filter(action="hold"), MOST_DECISIONS - len(acts))
+    )
+    return {f"D{number}": each for number, each in enumerate(kept.order_by("time", "id"), 1)}
+
+
+def in_words(decisions: dict[str, Memory], end: datetime) -> str:
+    lines = []
+    for name, each in decisions.items():
+        outcome = each.outcome if each.outcome_time and each.outcome_time <= end else "not known"
+        parts = (each.text, f"Chose: {each.action}. {each.reasoning}", f"Outcome: {outcome}")
+        lines.append(f"{name} = {untrusted(part[:_CHARACTERS] for part in parts)}")
+    return "# Decisions, oldest first\n" + "\n".join(lines)
+
+
+def cited(names: Sequence[str], decisions: dict[str, Memory]) -> list[dict[str, str]]:
+    """Leaves out any that the model made up."""
+    found = [decisions[name] for name in dict.fromkeys(names) if name in decisions]
+    return [
+        {
+            "key": each.key,
+            "time": each.time.isoformat(),
+            "symbol": each.symbol,
+            "action": each.action,
+        }
+        for each in found
+    ]
+
+
+def _thinned(rows: QuerySet[Memory], most: int) -> list[int]:
+    ids = list(rows.values_list("id", flat=True))
+    return ids[:: max(1, -(-len(ids) // most))]
