@@ -2,7 +2,7 @@
 while there is too little data.
 """
 
-from augy_indicators.averages import dema, ema, sma, tema, wma
+from augy_indicators.averages import RunningSMA, dema, ema, sma, tema, wma
 from augy_indicators.momentum import cci, macd, roc, rsi, stochastic, williams_r
 from augy_indicators.trend import RunningSAR, adx, parabolic_sar
 from augy_indicators.volatility import (
@@ -17,6 +17,7 @@ from augy_indicators.volume import RunningOBV, RunningVWAP, mfi, obv, vwap
 __all__ = [
     "RunningOBV",
     "RunningSAR",
+    "RunningSMA",
     "RunningVWAP",
     "adx",
     "atr",

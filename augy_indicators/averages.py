@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from itertools import accumulate
 from operator import mul
 
 from augy_indicators.smoothing import Columns, Smoother, State, bars_to_forget, smoothed
@@ -15,6 +16,29 @@ def sma(prices: Sequence[float], period: int = 20) -> float | None:
         pass  # A deque, which has no slices, or a period that is no whole number.
     period = checked_period(period)
     return sum(floats(prices, period)) / period if len(prices) >= period else None
+
+
+class RunningSMA:
+    """`sma`, at a cost that does not grow with the period. Call `update` once for each bar."""
+
+    def __init__(self, period: int = 20) -> None:
+        self.value: float | None = None
+        self._period = checked_period(period)
+        self._block: list[float] = []
+        self._total = 0.0
+        # Sums of the previous block's ends. Nothing is subtracted, so no rounding builds up.
+        self._earlier: list[float] = []
+
+    def update(self, price: float) -> float | None:
+        self._total = total = self._total + price
+        self._block.append(price)
+        if self._earlier:
+            self.value = (self._earlier.pop() + total) / self._period
+        elif len(self._block) == self._period:
+            self.value = total / self._period
+            self._earlier = list(accumulate(self._block[:0:-1]))
+            self._block, self._total = [], 0.0
+        return self.value
 
 
 def wma(prices: Sequence[float], period: int = 20) -> float | None:

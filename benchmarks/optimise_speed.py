@@ -12,6 +12,7 @@ from datetime import datetime
 import psutil
 from backtesting import Backtest, Strategy
 from backtesting.lib import crossover
+from django.conf import settings
 
 from backtests.engine.validation.local import optimise
 from backtests.engine.validation.plan import Plan
@@ -25,6 +26,19 @@ from tests.stack import Stack
 BARS = 100_000
 SPACE = {"fast": list(range(5, 55, 5)), "slow": list(range(60, 260, 10))}
 CORES = sorted(os.sched_getaffinity(0))
+
+# The template, but summing each whole window again on every bar.
+SUMMING = CODE.replace(
+    "from augy_indicators import RunningSMA",
+    """from augy_indicators import sma
+class RunningSMA:
+    def __init__(self, period):
+        self.period, self.prices, self.value = period, [], None
+    def update(self, price):
+        self.prices.append(price)
+        return sma(self.prices, self.period)
+""",
+)
 
 
 class Crossover(Strategy):
@@ -41,9 +55,9 @@ class Crossover(Strategy):
             self.position.close()
 
 
-def ours(series: Series) -> int:
+def ours(series: Series, code: str = CODE) -> int:
     """With the walk-forward and the verdict, which the rival does not make."""
-    study = Study(CODE, [series], Terms.parse({"capital": CAPITAL}), {}, Plan.parse(CODE, SPACE))
+    study = Study(code, [series], Terms.parse({"capital": CAPITAL}), {}, Plan.parse(CODE, SPACE))
     return int(optimise(study, len(CORES))[0]["trials"])
 
 
@@ -90,6 +104,9 @@ def main() -> None:
     assert trials == tried == 200
     print(f"On {len(CORES)} cores: Tradehelm {own:.1f} s, backtesting.py {rival:.1f} s")
     print(f"  {rival / own:.1f} times as fast (target: 4)")
+    [(summing, _)] = race(1, lambda: ours(series, SUMMING))
+    print(f"  With sma() on every bar: {summing:.1f} s, {rival / summing:.1f} times")
+    settings.configure()  # The REST client encodes its upload with Django.
     one, two = on_workers(series)
     print(f"One worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times (target: 1.7)")
 

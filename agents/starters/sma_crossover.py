@@ -1,4 +1,4 @@
-from augy_indicators import sma
+from augy_indicators import RunningSMA
 
 
 class Agent:
@@ -10,22 +10,23 @@ class Agent:
     }
 
     def initialize(self, context: dict) -> None:
-        self.fast_period = context["params"]["fast"]
-        self.slow_period = context["params"]["slow"]
-        self.closes: dict[str, list[float]] = {symbol: [] for symbol in context["symbols"]}
+        params = context["params"]
+        self.fast = {symbol: RunningSMA(params["fast"]) for symbol in context["symbols"]}
+        self.slow = {symbol: RunningSMA(params["slow"]) for symbol in context["symbols"]}
         self.was_above: dict[str, bool | None] = dict.fromkeys(context["symbols"])
         self.bought: set[str] = set()
 
     def on_bar(self, bar: dict) -> dict | None:
-        symbol = bar["symbol"]
-        closes = self.closes[symbol]
-        closes.append(bar["close"])
-        fast = sma(closes, self.fast_period)
-        slow = sma(closes, self.slow_period)
-        if fast is None or slow is None or (fast > slow) == self.was_above[symbol]:
+        symbol, close = bar["symbol"], bar["close"]
+        fast = self.fast[symbol].update(close)
+        slow = self.slow[symbol].update(close)
+        if fast is None or slow is None:
+            return None
+        is_above = fast - slow > slow * 1e-12  # Equal averages can differ by rounding.
+        if is_above == self.was_above[symbol]:
             return None
 
-        was_above, self.was_above[symbol] = self.was_above[symbol], fast > slow
+        was_above, self.was_above[symbol] = self.was_above[symbol], is_above
         if was_above is False:
             self.bought.add(symbol)
             return {"action": "buy", "reason": "fast average crossed above slow"}
@@ -36,6 +37,6 @@ class Agent:
 
     def get_state(self) -> dict:
         return {
-            symbol: {"fast": sma(closes, self.fast_period), "slow": sma(closes, self.slow_period)}
-            for symbol, closes in self.closes.items()
+            symbol: {"fast": self.fast[symbol].value, "slow": self.slow[symbol].value}
+            for symbol in self.fast
         }

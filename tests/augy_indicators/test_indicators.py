@@ -10,7 +10,7 @@ import pytest
 import talib
 
 import augy_indicators as library
-from augy_indicators import smoothing
+from augy_indicators import RunningSMA, smoothing
 from augy_indicators.catalogue import BAR_FIELDS, CATALOGUE
 from market.samples import SAMPLES
 from tests.prices import random_walk
@@ -264,3 +264,13 @@ def test_no_data_and_bad_arguments(name):
 def test_a_sar_that_cannot_accelerate_is_refused():
     with pytest.raises(ValueError, match="acceleration must be above 0"):
         library.RunningSAR(0.3, 0.2)
+
+
+@pytest.mark.parametrize("period", [1, 2, 7, 50])
+def test_the_running_average_is_talibs_and_forgets_an_outlier(period):
+    prices, running = np.random.default_rng(period).uniform(1, 2, 300), RunningSMA(period)
+    values = [running.update(price) for price in prices.tolist()]
+    expected = talib.SMA(prices, period) if period > 1 else prices
+    assert values[: period - 1] == [None] * (period - 1)
+    assert values[period - 1 :] == pytest.approx(expected[period - 1 :], rel=1e-12)
+    assert [running.update(price) for price in [1e20] + [3.0] * period][-1] == 3
