@@ -119,6 +119,8 @@ class Run(Record):
     version = models.ForeignKey(AgentVersion, models.CASCADE, related_name="+")
     book = models.ForeignKey(Book, models.PROTECT, related_name="+")
     context = models.JSONField()
+    # Its book's settings at the start. The next run replaces those.
+    settings = models.JSONField(default=dict)
     library = models.ForeignKey(PinnedLibrary, models.RESTRICT, null=True, related_name="+")
     # Its ticks ask a model, and so have workers of their own.
     thinks = models.BooleanField(default=False)

@@ -26,7 +26,7 @@ from backtests.heartbeat import Heartbeat, NoLongerWanted
 from backtests.models import Backtest, BacktestDetail, BacktestStatus, BacktestTrade
 from backtests.personas.journal import Interrupted
 from backtests.personas.run import run_persona
-from backtests.validation.attempts import Ground, note_attempts, substance_of
+from backtests.validation.attempts import Ground, note_attempt, substance_of
 from brokers.core.terms import Terms
 from market.core.times import iso_time, to_datetime
 
@@ -126,7 +126,7 @@ def _save(backtest: Backtest, result: Result) -> None:
             raise NoLongerWanted
         substance = substance_of(backtest.version, backtest.params, backtest.library)
         ground = Ground(result.feed.symbols, backtest.first_day, backtest.last_day)
-        note_attempts(backtest.version.agent, [substance], ground)
+        note_attempt(backtest.version.agent, substance, ground)
         BacktestDetail.objects.create(
             workspace_id=backtest.workspace_id,
             backtest=backtest,

@@ -12,13 +12,13 @@ from accounts.access import Actor, Permission
 from accounts.errors import Conflict
 from accounts.events import announce
 from accounts.locks import trading_lock
-from agents.checks import checked_terms, params_to_run, syntax_problem
+from agents.checks import params_to_run, syntax_problem
 from agents.library.models import PinnedLibrary
 from agents.library.pins import pin_library
 from agents.models import Agent, AgentStatus, Run
 from agents.playbooks.sessions import Launch, dry_runs_under_way, finish_dry_runs, open_session
 from agents.runtime.lease import wake
-from agents.runtime.placement import starting_point, symbols_on, why_unfit
+from agents.runtime.placement import starting_point, symbols_on, terms_on, why_unfit
 from agents.runtime.real_money import require_confirmation
 from brokers.core.book import LONG
 from brokers.core.events import Fill
@@ -192,14 +192,7 @@ def why_unable(agent: Agent, accounts: list[BrokerAccount]) -> str:
 
 def ready_book(agent: Agent, account: BrokerAccount) -> Book:
     """Its book there, on its present terms. Call it under the trading lock."""
-    symbols = symbols_on(agent, account)
-    defaults = {
-        "fee": account.fee,
-        "slippage_bps": account.slippage_bps,
-        "max_positions": len(symbols),
-        **account.costs,
-    }
-    terms = checked_terms(defaults | agent.settings)
+    symbols, terms = symbols_on(agent, account), terms_on(agent, account)
     capital = terms.capital if "capital" in agent.settings else None
     book = open_book(account, agent.id, agent.name, capital)
     book.settings, book.symbols, book.flattening = terms.to_json(), symbols, ""
@@ -216,6 +209,7 @@ def _begin_run(agent: Agent, book: Book, library: PinnedLibrary | None) -> Run:
         version=agent.current_version,
         library=library,
         book=book,
+        settings=book.settings,
         context={
             "mode": "live" if account.is_live else "paper",
             "symbol": symbols[0],

@@ -8,11 +8,13 @@ from django.db.models import F
 
 from accounts.events import enqueue
 from accounts.tenancy import workspace_scope
-from agents.models import Agent
+from agents.checks import checked_terms
+from agents.models import Agent, Run
 from agents.personas.archetypes import ARCHETYPES
 from agents.personas.persona import MAX_SYMBOLS
 from agents.personas.situation import HISTORY_BARS
 from agents.runtime.replayed import replayed_timeline
+from brokers.core.terms import Terms
 from brokers.models import BrokerAccount
 from market.feeds.sources import source_of
 from market.feeds.streams import MOST_HISTORY_BARS, follow, poll
@@ -47,6 +49,27 @@ def why_unfit(agent: Agent, account: BrokerAccount) -> str:
 
 def symbols_on(agent: Agent, account: BrokerAccount) -> list[str]:
     return list(dict.fromkeys(agent.symbols)) or [each.symbol for each in account.replays]
+
+
+def terms_on(agent: Agent, account: BrokerAccount) -> Terms:
+    defaults = {
+        "fee": account.fee,
+        "slippage_bps": account.slippage_bps,
+        "max_positions": len(symbols_on(agent, account)),
+        **account.costs,
+    }
+    return checked_terms(defaults | agent.settings)
+
+
+def is_placed_as_saved(agent: Agent, run: Run) -> bool:
+    """Whether a new run would get the same bars and terms."""
+    account = run.book.account
+    intervals = Stream.objects.filter(pk__in=run.streams[:1]).values_list("interval", flat=True)
+    return (
+        terms_on(agent, account).to_json() == run.settings
+        and symbols_on(agent, account) == run.context["symbols"]
+        and all(each == interval_on(agent, account) for each in intervals)
+    )
 
 
 def starting_point(agent: Agent, account: BrokerAccount) -> dict[str, Any]:

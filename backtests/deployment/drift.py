@@ -18,6 +18,7 @@ from brokers.core.book import Trade
 from brokers.core.costly import simulator_for
 from brokers.core.intents import ENTRIES, EXITS
 from brokers.core.money import to_decimal
+from brokers.core.terms import Terms
 from brokers.models import Fill, Origin
 from market.core.times import from_datetime, iso_time
 from risk.core.gate import Verdict
@@ -72,12 +73,10 @@ class _Comparison:
         self._decisions = list(decisions.select_related("order").order_by("seq"))
         fills = Fill.objects.filter(order__in=decisions.values("order"))
         by_order = {each.order_id: each for each in self._decisions}
+        filled = ((by_order[key], time) for key, time in fills.values_list("order", "time"))
         # Which decision made the fills of a symbol at a time.
         self._fillers = {
-            (by_order[key].symbol, from_datetime(time), by_order[key].action in ENTRIES): by_order[
-                key
-            ]
-            for key, time in fills.values_list("order", "time")
+            (by.symbol, from_datetime(time), by.action in ENTRIES): by for by, time in filled
         }
         self._signals = defaultdict[tuple[str, bool], list[tuple[int, Decision]]](list)
 
@@ -89,7 +88,7 @@ class _Comparison:
     def _replayed(self) -> list[Trade]:
         earlier = self._book.trades.filter(exit_time__lte=self._began)
         capital = self._book.capital + (earlier.aggregate(total=Sum("pnl"))["total"] or 0)
-        terms = replace(self._book.terms, capital=max(capital, Decimal("0.01")))
+        terms = replace(Terms.parse(self._run.settings), capital=max(capital, Decimal("0.01")))
         self._terms = terms
         # No data ends here, so what is open stays open, as in the run.
         endless = dict.fromkeys(self._feed.symbols, self._end + 1)

@@ -41,7 +41,7 @@ def range_of(run: Run) -> dict[str, Any]:
     if run.ended_at:
         return _untold("Only a run that goes on is watched.")
     if (backtest := _backtest_of(run)) is None:
-        return _untold("This version has no finished backtest with these parameters.")
+        return _untold("This version has no finished backtest with these parameters and sizing.")
     if (known := _daily_returns(backtest)) is None:
         return _untold(f"Its backtest has fewer than {LEAST_BACKTEST_DAYS} days.")
     first, days = began_at(run).date(), DailyEquity.objects.filter(book=run.book_id).order_by("day")
@@ -128,7 +128,14 @@ def _backtest_of(run: Run) -> Backtest | None:
     wanted = substance_of(run.version, run.context["params"], run.library)
     done = Backtest.objects.filter(version__agent=run.agent_id, status=BacktestStatus.DONE)
     recent = done.select_related("version", "library", "dataset").order_by("-created_at")[:50]
-    same = [b for b in recent if substance_of(b.version, b.params, b.library) == wanted]
+    same = [
+        each
+        for each in recent
+        if substance_of(each.version, each.params, each.library) == wanted
+        and all(each.settings[name] == run.settings[name] for name in ("sizing", "size"))
+        # Made-up prices say nothing about current ones.
+        and not (run.book.account.feed and each.synthetic)
+    ]
     symbols = run.context["symbols"]
     return min(same, key=lambda each: each.dataset.symbol not in symbols, default=None)
 

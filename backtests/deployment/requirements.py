@@ -46,7 +46,7 @@ def missing_steps(agent: Agent, standing: Standing) -> list[str]:
     if rules.backtested and not standing.backtested and not agent.is_signal:
         missing.append("a backtest on real prices")
     if rules.validated and not standing.validated and not agent.is_signal:
-        passed = "a cycle whose gates it passes"
+        passed = "a cycle in which it passes the default gates"
         missing.append(passed if agent.is_persona else f"a robust verdict, or {passed}")
     if standing.paper_days < rules.paper_days:
         missing.append(f"days on paper: {rules.paper_days}, of which it has {standing.paper_days}")

@@ -12,6 +12,7 @@ from accounts.errors import Conflict
 from agents.checks import params_to_run
 from agents.library.pins import library_digest
 from agents.models import Agent, AgentVersion
+from backtests.evolution.gates import clears_usual_gates
 from backtests.evolution.models import Candidate
 from backtests.models import Backtest, BacktestStatus
 from backtests.validation.attempts import substance_of
@@ -77,9 +78,11 @@ class Record:
         for key, *what in self._rows(robust.filter(synthetic=False), "id", "report__best__params"):
             self._of(*what).optimisation = key
         passed = Candidate.objects.filter(cycle__agent=agent, cycle__synthetic=False, passed=True)
-        for key, substance, version_id in passed.order_by("id").values_list(
-            "cycle", "substance", "cycle__version"
+        for key, substance, version_id, metrics in passed.order_by("id").values_list(
+            "cycle", "substance", "cycle__version", "metrics"
         ):
+            if not (metrics and clears_usual_gates(metrics)):
+                continue
             self._by_substance[substance].cycle = key
             if not agent.is_persona:
                 self._by_version[version_id].add(substance)

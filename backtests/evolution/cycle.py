@@ -29,7 +29,7 @@ from backtests.evolution.promotion import offer
 from backtests.evolution.testing import Track, stitched
 from backtests.heartbeat import Heartbeat, NoLongerWanted
 from backtests.models import BacktestStatus
-from backtests.validation.attempts import Ground, count_attempts, note_attempts, substance_of
+from backtests.validation.attempts import Ground, count_attempts, note_attempt, substance_of
 
 logger = logging.getLogger(__name__)
 
@@ -137,7 +137,7 @@ class _Work:
         with workspace_scope(cycle.workspace_id):
             earlier = Candidate.objects.filter(cycle__agent=cycle.agent, kind=Candidate.HYPOTHESIS)
             failed = list(earlier.filter(passed=False).order_by("-id").values_list("idea", "value"))
-            known = cycle.agent.lessons.filter(retirement=None).order_by("-created_at")
+            known = cycle.agent.lessons.filter(retirement__isnull=True).order_by("-created_at")
             learnt = list(known.values_list("text", flat=True)[:MOST_ITEMS])
         if self._adviser is None:
             near = neighbours(cycle.version.code, cycle.terms["params"], seed=len(failed))
@@ -209,7 +209,7 @@ class _Work:
         cycle = self._cycle
         params, policy = value.get("params", {}), value.get("policy")
         substance = substance_of(cycle.version, params, cycle.library, policy)
-        note_attempts(cycle.agent, [substance], self._ground)
+        note_attempt(cycle.agent, substance, self._ground)
         return cycle.candidates.create(
             workspace_id=cycle.workspace_id,
             number=cycle.candidates.count(),

@@ -18,6 +18,11 @@ def gates_of(candidate: Candidate, current: Candidate, config: Config) -> list[d
     return [{"gate": name, "passed": passed, "text": text} for name, passed, text in ordered]
 
 
+def clears_usual_gates(metrics: dict[str, Any]) -> bool:
+    """Any trader may lower an agent's gates, so only the defaults make a version validated."""
+    return all(passed for _, passed, _ in _alone(metrics, Config.checked({})))
+
+
 def _against(candidate: Candidate, current: Candidate, config: Config) -> Iterator[Gate]:
     if candidate.kind == Candidate.CURRENT:
         return

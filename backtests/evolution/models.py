@@ -21,8 +21,8 @@ class Evolution(TenantModel):
     is_watched = models.BooleanField(default=False)
     # Runs and backtests that ended before this start no cycle.
     looked_at = models.DateTimeField()
-    # So that one drawdown or streak starts one cycle.
-    is_warned = models.BooleanField(default=False)
+    # Those that stand, so that one drawdown or streak starts one cycle.
+    warnings = models.JSONField(default=list)
     # Why the journal could not be written, and when to try again.
     trouble = models.TextField(blank=True)
     journal_due_at = models.DateTimeField(null=True)

@@ -19,9 +19,10 @@ from agents.actions import update_agent
 from agents.checks import params_to_run
 from agents.history.versions import unified
 from agents.library.pins import library_digest
-from agents.models import Agent
+from agents.models import Agent, Run
 from agents.playbooks.sessions import Launch
 from agents.runtime import control
+from agents.runtime.placement import is_placed_as_saved
 from agents.tools.acting import acting_for
 from backtests.evolution.actions import config_of, fetch_cycle
 from backtests.evolution.models import Cycle, Promotion
@@ -135,13 +136,16 @@ def _present_substance(agent: Agent) -> str:
     return substance_of(agent.current_version, params, library_digest(agent))
 
 
+def _runs_as_saved(agent: Agent, run: Run) -> bool:
+    ran = substance_of(run.version, run.context["params"], run.library)
+    is_same = ran == _present_substance(agent) and run.version.number == agent.version
+    return is_same and is_placed_as_saved(agent, run)
+
+
 def _apply(actor: Actor, agent: Agent, value: dict[str, Any]) -> tuple[Agent, str]:
     """A paper run is restarted with it, unless that would start other edits too."""
     run = agent.runs.filter(ended_at=None).first()
-    may_restart = run and not has_real_money(agent)
-    if run and may_restart:
-        ran = substance_of(run.version, run.context["params"], run.library)
-        may_restart = ran == _present_substance(agent) and run.version.number == agent.version
+    may_restart = run and not has_real_money(agent) and _runs_as_saved(agent, run)
     if "policy" in value:
         agent = update_agent(actor, agent.id, persona=value)
     else:

@@ -23,7 +23,9 @@ def reflect_on_policy(cycle: Cycle, adviser: Adviser) -> tuple[Findings, Finding
     catch_up_agent(agent.workspace_id, agent.id)
     with workspace_scope(cycle.workspace_id):
         decisions = experience.remembered(agent, cycle.backtest_id or agent.id, start, end)
-        active = agent.lessons.filter(retirement=None).order_by("-created_at")[:_MOST_LESSONS]
+        active = agent.lessons.filter(retirement__isnull=True).order_by("-created_at")[
+            :_MOST_LESSONS
+        ]
         lessons = {f"L{number}": each for number, each in enumerate(active, 1)}
         earlier = [each["text"] for each in loose_findings(cycle)[:_MOST_LESSONS]]
         days = agent.daily_notes.filter(day__range=(start.date(), end.date())).order_by("day")

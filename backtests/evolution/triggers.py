@@ -1,6 +1,7 @@
 """Starts the cycles and journals that are due, and rescues those of a dead worker."""
 
 import logging
+from collections.abc import Iterator
 from datetime import timedelta
 from uuid import UUID
 
@@ -79,9 +80,9 @@ def _start_if_due(evolution: Evolution) -> None:
     recent = agent.cycles.exclude(trigger="demand").filter(created_at__gt=now - REST)
     if recent.exists() or under_way.filter(agent=agent).exists() or under_way.count() >= AT_ONCE:
         return
-    has_warning = _has_warning(evolution)
+    warnings = set(_warnings(evolution))
     trigger, backtest_id = _finished_run(evolution)
-    if has_warning and not evolution.is_warned:
+    if warnings.difference(evolution.warnings):
         trigger, backtest_id = "warning", None
     elif not trigger and _is_scheduled(evolution):
         trigger = "schedule"
@@ -96,19 +97,19 @@ def _start_if_due(evolution: Evolution) -> None:
             title, link = f"A cycle of {agent.name} could not start", f"/agent-studio/{agent.id}"
             key = f"no-cycle-{agent.id}-{now.date()}"
             notify(agent.workspace_id, "evolution", title, str(refusal), f"{link}/evolution", key)
-    Evolution.objects.filter(pk=evolution.pk).update(looked_at=now, is_warned=has_warning)
+    Evolution.objects.filter(pk=evolution.pk).update(looked_at=now, warnings=sorted(warnings))
 
 
-def _has_warning(evolution: Evolution) -> bool:
+def _warnings(evolution: Evolution) -> Iterator[str]:
     config, agent = evolution.config, evolution.agent
     guards = Guard.objects.filter(book__agent_id=agent.id, book__account__in=agent.accounts.all())
-    for watch in map(Watch.from_json, guards.values_list("watch", flat=True)):
+    for book_id, stored in guards.values_list("book", "watch"):
+        watch = Watch.from_json(stored)
         fall = 1 - watch.equity / watch.peak if watch.peak > 0 else 0
         if config.on_drawdown and fall >= config.on_drawdown:
-            return True
+            yield f"drawdown {book_id}"
         if config.on_loss_streak and watch.consecutive_losses >= config.on_loss_streak:
-            return True
-    return False
+            yield f"loss streak {book_id}"
 
 
 def _is_scheduled(evolution: Evolution) -> bool:

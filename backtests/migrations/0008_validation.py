@@ -237,7 +237,7 @@ class Migration(migrations.Migration):
                 ("choices", models.JSONField(default=dict)),
                 ("is_watched", models.BooleanField(default=False)),
                 ("looked_at", models.DateTimeField()),
-                ("is_warned", models.BooleanField(default=False)),
+                ("warnings", models.JSONField(default=list)),
                 ("trouble", models.TextField(blank=True)),
                 ("journal_due_at", models.DateTimeField(null=True)),
                 (
@@ -480,6 +480,7 @@ class Migration(migrations.Migration):
                 ),
                 ("family", models.UUIDField()),
                 ("substance", models.CharField(max_length=64)),
+                ("among", models.PositiveIntegerField(default=1)),
                 ("symbol", models.CharField(max_length=40)),
                 ("first_day", models.DateField()),
                 ("last_day", models.DateField()),

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date
 from typing import Any, NamedTuple
 from uuid import UUID
+
+from django.db.models import Max, QuerySet
 
 from agents.library.models import PinnedLibrary
 from agents.models import Agent, AgentVersion
@@ -37,25 +39,33 @@ def substance_of(
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def note_attempts(agent: Agent, substances: Iterable[str], ground: Ground) -> None:
-    own = {"workspace_id": agent.workspace_id, "family": _family(agent)}
+def note_attempt(agent: Agent, substance: str, ground: Ground, among: int = 1) -> None:
+    own = {"workspace_id": agent.workspace_id, "family": _family(agent), "substance": substance}
     days = {"first_day": ground.first_day, "last_day": ground.last_day}
-    rows = [
-        Attempt(**own, **days, substance=substance, symbol=symbol)
-        for substance in substances
-        for symbol in ground.symbols
-    ]
-    Attempt.objects.bulk_create(rows, batch_size=2_000, ignore_conflicts=True)
+    rows = [Attempt(**own, **days, symbol=symbol, among=among) for symbol in ground.symbols]
+    Attempt.objects.bulk_create(rows, ignore_conflicts=True)
+    known = Attempt.objects.filter(**own, **days, symbol__in=ground.symbols)
+    known.filter(among__lt=among).update(among=among)
 
 
 def count_attempts(agent: Agent, ground: Ground) -> int:
-    overlapping = Attempt.objects.within(agent.workspace_id).filter(
+    return _overlapping(agent, ground).values("substance").distinct().count()
+
+
+def widest_search(agent: Agent, substance: str, ground: Ground) -> int:
+    """The most trials that it has been compared with on this data, itself included."""
+    own = _overlapping(agent, ground).filter(substance=substance)
+    return own.aggregate(most=Max("among"))["most"] or 0
+
+
+def _overlapping(agent: Agent, ground: Ground) -> QuerySet[Attempt]:
+    rows: QuerySet[Attempt] = Attempt.objects.within(agent.workspace_id).filter(
         family=_family(agent),
         symbol__in=ground.symbols,
         first_day__lte=ground.last_day,
         last_day__gte=ground.first_day,
     )
-    return int(overlapping.values("substance").distinct().count())
+    return rows
 
 
 def _family(agent: Agent) -> UUID:

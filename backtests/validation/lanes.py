@@ -17,15 +17,22 @@ from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.library.pins import contents_of
 from agents.parameters import resolve
 from agents.sandbox.errors import AgentError, SandboxUnavailable
-from backtests.engine.validation.conclusion import conclude
+from backtests.engine.validation.conclusion import History, conclude
 from backtests.engine.validation.study import Piece, Study
 from backtests.engine.window import between
 from backtests.heartbeat import NoLongerWanted
 from backtests.models import UNFINISHED, BacktestStatus
 from backtests.validation.actions import end_optimisation, unfinished, wake_lanes
-from backtests.validation.attempts import Ground, count_attempts, note_attempts, substance_of
+from backtests.validation.attempts import (
+    Ground,
+    count_attempts,
+    note_attempt,
+    substance_of,
+    widest_search,
+)
 from backtests.validation.models import Optimisation, Trial
 from brokers.core.terms import Terms
+from market.core.times import to_datetime
 from market.models import Dataset
 
 logger = logging.getLogger(__name__)
@@ -141,23 +148,33 @@ class _Lane:
             self._beat()
             self._open.filter(lane=self._id).update(is_done=True, claimed_at=None, **outcome)
             if piece.fold is None and not piece.error:
-                job = self._study.job(piece.place)
-                params = resolve(job.code, job.params)
-                substance = substance_of(optimisation.version, params, optimisation.library)
-                note_attempts(self._agent, [substance], self._ground)
+                among = optimisation.plan.trial_count
+                note_attempt(self._agent, self._substance(piece), self._ground, among)
+
+    def _substance(self, piece: Piece) -> str:
+        optimisation, job = self._optimisation, self._study.job(piece.place)
+        params = resolve(job.code, job.params)
+        return substance_of(optimisation.version, params, optimisation.library)
+
+    def _history(self, best: Piece) -> History:
+        study = self._study
+        first_test = study.feed.times.item(study.periods.edges[study.folds[0].test.start])
+        tested = self._ground._replace(first_day=to_datetime(first_test).date())
+        with workspace_scope(self._optimisation.workspace_id):
+            counted = count_attempts(self._agent, self._ground)
+            return History(counted, widest_search(self._agent, self._substance(best), tested))
 
     def _advance(self) -> None:
         """Two lanes may both get here. They work out the same, and the second changes nothing."""
         optimisation = self._optimisation
         with workspace_scope(optimisation.workspace_id):
             rows = list(optimisation.trials.order_by("number"))
-            counted = count_attempts(self._agent, self._ground)
         if not all(each.is_done for each in rows):
             return
         done = [Piece(r.place, r.fold, r.metrics, bytes(r.returns), r.error) for r in rows]
         self._check_in(at_once=True)  # Or the rows may be those of a finished one, emptied.
         pieces = self._study.next_pieces(done)
-        report = None if pieces else conclude(self._study, done, counted, self._check_in)
+        report = None if pieces else conclude(self._study, done, self._history, self._check_in)
         own = {"workspace_id": optimisation.workspace_id, "optimisation": optimisation}
         with workspace_scope(optimisation.workspace_id):
             self._beat()

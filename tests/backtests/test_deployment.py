@@ -6,7 +6,7 @@ from backtests.deployment import ranges
 from risk.linked.actions import allow_real_money
 from risk.second_person import require_second_person
 from tests.brokers.desks import desk_at
-from tests.evolving import RIDER, SOUND, Scholar, optimise, waves
+from tests.evolving import RIDER, SOUND, Scholar, evolve, optimise, waves
 from tests.feeds import FeedTrader, scripted
 from tests.linked import link
 from tests.personas import PersonaTrader
@@ -18,7 +18,8 @@ TEN = {"action": "buy", "quantity": 10}
 
 
 def drift(trader):
-    [run] = trader.person.get(f"{trader.path}/runs")["results"]
+    """Of its first run."""
+    run = trader.person.get(f"{trader.path}/runs")["results"][-1]
     assert trader.person.web.get(f"/runs/{run['id']}/drift").status_code == 200
     found = trader.person.get(f"/api/runs/{run['id']}/drift")
     assert sum(found["causes"].values()) == pytest.approx(found["difference"], abs=0.01)
@@ -69,6 +70,35 @@ def test_real_money_waits_for_each_required_step(
     assert trader.patch("/api/requirements", {"paper_days": 9}).status_code == 403
 
 
+@pytest.mark.parametrize(("follow", "steps"), [(True, 2), (False, 1)])
+def test_lowered_gates_validate_nothing(owner, follow, steps):
+    trader = Trader(owner, series=waves(200), code=RIDER, params={"follow": follow})
+    owner.backtest(trader.agent, {"id": trader.account["replay"]["dataset"]})
+    lowest = {"min_sharpe": -100, "max_drawdown": 1, "min_trades": 1, "min_deflated_sharpe": 0}
+    owner.patch(f"{trader.path}/evolution", lowest | {"hypotheses": 1, "folds": 1})
+    assert evolve(owner, trader.path)["candidates"][0]["passed"]
+    assert owner.get(f"{trader.path}/readiness")["steps"] == ["backtested", "validated"][:steps]
+
+
+def test_a_later_runs_settings_do_not_change_an_earlier_ones_drift(owner):
+    trader = Trader(owner, series=waves(60), code=RIDER, params={}, size=0.2).start(17)
+    trader.do("stop")
+    before = drift(trader)
+    owner.patch(trader.path, {"size": 0.9, "fee": 0.01})
+    assert drift(trader.start()) == before
+
+
+def test_a_range_comes_only_from_a_backtest_that_is_like_the_run(owner, clock, exchange):
+    trader = FeedTrader(owner, clock, code=RIDER, params={}, sizing="percent", size=0.5).start()
+    synthetic = next(each for each in owner.get("/api/datasets")["results"] if each["synthetic"])
+    dataset = owner.upload(as_csv(waves(100))).json()
+    owner.backtest(trader.agent, synthetic, end="2023-01-05")
+    owner.backtest(trader.agent, dataset, size=0.05)
+    assert "no finished backtest" in drift(trader)["range"]["why_not"]
+    owner.backtest(trader.agent, dataset)
+    assert drift(trader)["range"]["why_not"] == "It takes 5 trading days to tell."
+
+
 def test_a_replay_has_no_drift(owner, model):
     account = open_account(owner, waves(40), fee=0.001, slippage_bps=5, cash=20_000)
     model.script, shared = Scholar(), {"account": account, "capital": 5_000}
@@ -105,7 +135,7 @@ def test_slippage_fees_and_a_missed_bar_on_current_prices(owner, clock, exchange
     clock.shift(180)
     trader.play(1)
     free = '{"fee": 0, "slippage_bps": 0}'
-    database.execute("UPDATE brokers_book SET settings = settings || %s::jsonb", [free])
+    database.execute("UPDATE agents_run SET settings = settings || %s::jsonb", [free])
     first, second = drift(trader)["trades"]
     assert first["causes"] == pytest.approx({"slippage": -1 - 1.1, "fees": -1.001 - 1.0989})
     assert (second["run"], second["causes"]) == (None, {"missed_bar": -100})

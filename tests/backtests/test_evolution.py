@@ -200,6 +200,15 @@ def test_code_survives_its_workers_death_and_is_promoted_on_paper(
     assert len(results(rider, "runs")) == 3, "real money is not restarted"
 
 
+@pytest.mark.parametrize("edit", [{"size": 0.1}, {"fee": 0.05}], ids=str)
+def test_a_promotion_starts_no_other_edit(owner, rider, edit):
+    choose(rider, auto_promote=True, folds=1)
+    cycle, settings = rider.do("cycles"), rider.book.settings
+    owner.patch(rider.path, edit)
+    assert "until you restart it" in work_on_cycle(owner, cycle)["stages"][-1]["summary"]
+    assert (len(results(rider, "runs")), rider.book.settings) == (1, settings)
+
+
 @pytest.mark.parametrize(
     "gate",
     [
@@ -238,7 +247,7 @@ def test_cycles_start_by_themselves_once_for_each_cause(owner, rider, monkeypatc
     assert started(interval_days=200, on_drawdown=0.9, on_loss_streak=50, after_run=True) == []
     assert (started(interval_days=20), started()) == (["schedule"], [])
     assert (started(on_loss_streak=3), started()) == (["warning"], [])
-    assert (started(on_loss_streak=None), started(on_drawdown=0.1)) == ([], ["warning"])
+    assert (started(on_drawdown=0.1), started()) == (["warning"], [])
     rider.do("stop")
     assert (started(), started()) == (["run"], [])
     backtested(rider, "2024-05-01", end="2024-05-06")

@@ -82,6 +82,18 @@ def test_trials_count_across_versions_forks_and_deletions_on_overlapping_data(ow
     assert counted(owner.agent(RIDER)) == 1
 
 
+def test_narrowing_a_search_to_its_winner_makes_no_bars_unseen(owner, rider):
+    def failed(**body):
+        report = optimise(owner, *rider, folds=1, **body)["report"]
+        return [each["check"] for each in report["reasons"] if not each["passed"]]
+
+    winner = {"params": {"follow": True}}
+    assert failed(space={"follow": None}, end="2024-05-31") == []
+    assert failed(**winner) == ["unseen"]
+    assert "unseen" not in failed(**winner, train_share=0.8)
+    assert failed(space={"follow": None}) == []
+
+
 def test_an_optuna_search_makes_its_trials_in_rounds(owner, rider):
     space = {"follow": None, "idle": "1:9:1"}
     done = optimise(owner, *rider, space=space, method="optuna", trials=12, folds=1)

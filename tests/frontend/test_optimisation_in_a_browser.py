@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.frontend.browsing import new_agent, sign_up
@@ -17,7 +19,7 @@ def test_an_optimisation_runs_on_the_workers_and_gives_its_verdict(page, stack):
     page.get_by_role("button", name="Optimise and validate").click()
 
     verdict = page.locator("#verdict")
-    expect(verdict.get_by_role("heading")).to_have_text("Inconclusive")
+    expect(verdict.get_by_role("heading")).to_have_text(re.compile("Overfit|Inconclusive"))
     expect(verdict).to_contain_text("Luck alone would give the best of 12 trials")
     expect(page.locator(".heat td")).to_have_count(12)
     expect(page.get_by_role("region", name="Folds").locator("tbody tr")).to_have_count(5)

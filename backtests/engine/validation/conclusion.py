@@ -1,8 +1,8 @@
 """From finished pieces to the report that the command, REST and the pages share."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,10 +22,21 @@ from market.core.times import iso_time
 _CURVE_POINTS = 500
 
 
+class History(NamedTuple):
+    """What has been tried on this data, this search included."""
+
+    trials: int = 0
+    # Of those that had the best trial in them, and saw the walk-forward's test bars.
+    widest_search: int = 0
+
+
 def conclude(
-    study: Study, pieces: Sequence[Piece], counted: int = 0, check_in: CheckIn = lambda: None
+    study: Study,
+    pieces: Sequence[Piece],
+    history_of: Callable[[Piece], History] = lambda _: History(),
+    check_in: CheckIn = lambda: None,
 ) -> dict[str, Any]:
-    """`counted` includes earlier trials on this data. Raises AgentError."""
+    """`history_of` is given the best trial. Raises AgentError."""
     trials = [each for each in pieces if each.fold is None]
     tests = [each for each in pieces if each.fold is not None]
     ran, periods = [each for each in trials if not each.error], study.periods
@@ -34,7 +45,8 @@ def conclude(
     if failed := next((each for each in tests if each.error), None):
         raise AgentError(f"The walk-forward failed. {failed.error}")
     best = max(ran, key=lambda each: _or_worst(each.metrics["sharpe"]))
-    job, counted = study.job(best.place), max(counted, len(trials))
+    job, history = study.job(best.place), history_of(best)
+    counted = max(history.trials, len(trials))
     again = run_backtest(
         *(job.code, study.all_series, job.terms, job.params),
         library=job.library,
@@ -48,6 +60,7 @@ def conclude(
         "trials": len(trials),
         "failed_trials": len(trials) - len(ran),
         "counted_trials": counted,
+        "widest_search": max(history.widest_search, len(trials)),
         "best": {"params": resolve(job.code, job.params), "metrics": again.metrics},
         "walk_forward": _walk_forward(study, ran, tests, unseen),
         "probabilistic_sharpe": statistics.probabilistic_sharpe(excess),

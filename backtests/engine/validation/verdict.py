@@ -91,6 +91,14 @@ def _reasons(report: dict[str, Any]) -> Iterator[Reason]:
         f"Simply holding had a Sharpe ratio of {ratio(held)} there, against its "
         f"{ratio(unseen['sharpe'])}.",
     )
+    if report["widest_search"] > report["trials"]:
+        yield Reason(
+            "unseen",
+            False,
+            f"A search of {report['widest_search']:,} trials has tried these parameters on the "
+            "test bars, and narrowing it does not make those unseen. Go by its verdict, or "
+            "validate on later data.",
+        )
     if not report["repeatable"]:
         cause = "The agent is non-deterministic, or keeps what it saw in earlier trials."
         yield Reason("repeatable", False, f"Run again, the best trial traded differently. {cause}")
