@@ -51,24 +51,30 @@ def symbols_on(agent: Agent, account: BrokerAccount) -> list[str]:
     return list(dict.fromkeys(agent.symbols)) or [each.symbol for each in account.replays]
 
 
+def settings_on(agent: Agent, account: BrokerAccount) -> dict[str, Any]:
+    """Its own, over the account's costs."""
+    costs = {"fee": account.fee, "slippage_bps": account.slippage_bps, **account.costs}
+    return costs | dict(agent.settings)
+
+
 def terms_on(agent: Agent, account: BrokerAccount) -> Terms:
-    defaults = {
-        "fee": account.fee,
-        "slippage_bps": account.slippage_bps,
-        "max_positions": len(symbols_on(agent, account)),
-        **account.costs,
-    }
-    return checked_terms(defaults | agent.settings)
+    positions = {"max_positions": len(symbols_on(agent, account))}
+    return checked_terms(positions | settings_on(agent, account))
+
+
+def interval_of(run: Run) -> str:
+    if replay := run.book.account.replay:
+        return replay.interval
+    return Stream.objects.get(pk=run.streams[0]).interval
 
 
 def is_placed_as_saved(agent: Agent, run: Run) -> bool:
     """Whether a new run would get the same bars and terms."""
     account = run.book.account
-    intervals = Stream.objects.filter(pk__in=run.streams[:1]).values_list("interval", flat=True)
     return (
         terms_on(agent, account).to_json() == run.settings
         and symbols_on(agent, account) == run.context["symbols"]
-        and all(each == interval_on(agent, account) for each in intervals)
+        and interval_on(agent, account) == interval_of(run)
     )
 
 

@@ -44,6 +44,7 @@ class RunSerializer(Reply):
 
 class DriftSerializer(serializers.Serializer):
     bars = serializers.IntegerField()
+    since = serializers.DateTimeField(allow_null=True, help_text="Its first bar that is kept.")
     backtest_pnl = serializers.FloatField()
     run_pnl = serializers.FloatField()
     difference = serializers.FloatField()

@@ -20,7 +20,7 @@ from brokers.core.intents import ENTRIES, EXITS
 from brokers.core.money import to_decimal
 from brokers.core.terms import Terms
 from brokers.models import Fill, Origin
-from market.core.times import from_datetime, iso_time
+from market.core.times import from_datetime, iso_time, to_datetime
 from risk.core.gate import Verdict
 from risk.decisions import intent_from
 from risk.models import Decision
@@ -49,6 +49,7 @@ def drift_of(run: Run) -> dict[str, Any]:
     )
     return {
         "bars": sum(map(len, all_series)),
+        "since": min((to_datetime(each.time.item(0)) for each in all_series), default=None),
         "backtest_pnl": expected,
         "run_pnl": actual,
         "difference": actual - expected,
@@ -64,6 +65,8 @@ class _Comparison:
         closes = closing_times(run) if self._book.account.feed else {}
         # On a replay, a bar has closed by the clock that shows its start.
         self._closes = [closes.get(start, start) for start in self._starts]
+        # A feed's oldest bars are dropped.
+        self._began = max(self._began, to_datetime(self._closes[0]))
         self._end = max(self._closes[-1], self._starts[-1] + 1)
         later = run.agent.runs.filter(book=self._book, created_at__gt=run.created_at)
         following = later.order_by("created_at").first()
@@ -81,7 +84,18 @@ class _Comparison:
         self._signals = defaultdict[tuple[str, bool], list[tuple[int, Decision]]](list)
 
     def trades(self) -> list[dict[str, Any]]:
-        pairs = paired(spells_of(self._replayed()), spells_of(self._actual()))
+        expected, actual = spells_of(self._replayed()), spells_of(self._actual())
+        # However late it was filled, a signal's position belongs with that of its backtest.
+        made_by = {self._fillers[each.symbol, each.entry_time, True]: each for each in actual}
+        pairs: list[tuple[Spell | None, ...]] = []
+        others = []
+        for each in expected:
+            if (signal := self._signal_of(each, is_entry=True)) and signal in made_by:
+                pairs.append((each, made_by.pop(signal)))
+            else:
+                others.append(each)
+        taken = {own for _, own in pairs}
+        pairs += paired(others, [each for each in actual if each not in taken])
         rows = sorted(pairs, key=lambda pair: min(each.entry_time for each in pair if each))
         return [self._explained(*pair) for pair in rows]
 

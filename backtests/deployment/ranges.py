@@ -16,6 +16,7 @@ from accounts.notifications import notify
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.actions import update_agent
 from agents.models import Agent, Run
+from agents.runtime.placement import interval_of
 from backtests.deployment.bars import began_at
 from backtests.deployment.models import DriftRule
 from backtests.engine.feed import Feed
@@ -41,7 +42,9 @@ def range_of(run: Run) -> dict[str, Any]:
     if run.ended_at:
         return _untold("Only a run that goes on is watched.")
     if (backtest := _backtest_of(run)) is None:
-        return _untold("This version has no finished backtest with these parameters and sizing.")
+        return _untold(
+            "It has no finished backtest with these parameters, symbols, interval and sizing."
+        )
     if (known := _daily_returns(backtest)) is None:
         return _untold(f"Its backtest has fewer than {LEAST_BACKTEST_DAYS} days.")
     first, days = began_at(run).date(), DailyEquity.objects.filter(book=run.book_id).order_by("day")
@@ -124,20 +127,30 @@ def _untold(why_not: str) -> dict[str, Any]:
 
 
 def _backtest_of(run: Run) -> Backtest | None:
-    """The latest of what runs, and of its symbols if there is one."""
+    """The latest that is like it."""
     wanted = substance_of(run.version, run.context["params"], run.library)
     done = Backtest.objects.filter(version__agent=run.agent_id, status=BacktestStatus.DONE)
     recent = done.select_related("version", "library", "dataset").order_by("-created_at")[:50]
-    same = [
-        each
-        for each in recent
-        if substance_of(each.version, each.params, each.library) == wanted
-        and all(each.settings[name] == run.settings[name] for name in ("sizing", "size"))
+    same = (b for b in recent if substance_of(b.version, b.params, b.library) == wanted)
+    return next((each for each in same if _has_same_risk(each, run)), None)
+
+
+def _has_same_risk(backtest: Backtest, run: Run) -> bool:
+    own, running = backtest.settings, run.settings | {"capital": run.context["initial_capital"]}
+    # A quantity that the signal names is another share of another capital.
+    scale = "size" if running["sizing"] == "percent" else "capital"
+    return (
+        (own["sizing"], own[scale]) == (running["sizing"], running[scale])
+        and {_asset(d.symbol) for d in backtest.datasets} == {*map(_asset, run.context["symbols"])}
+        and backtest.dataset.interval == interval_of(run)
         # Made-up prices say nothing about current ones.
-        and not (run.book.account.feed and each.synthetic)
-    ]
-    symbols = run.context["symbols"]
-    return min(same, key=lambda each: each.dataset.symbol not in symbols, default=None)
+        and not (run.book.account.feed and backtest.synthetic)
+    )
+
+
+def _asset(symbol: str) -> str:
+    """Sources write a pair as BTC/USDT, BTC-USDT or BTCUSDT."""
+    return "".join(filter(str.isalnum, symbol)).upper()
 
 
 @lru_cache(maxsize=1_000)

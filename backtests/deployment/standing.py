@@ -12,7 +12,7 @@ from accounts.errors import Conflict
 from agents.checks import params_to_run
 from agents.library.pins import library_digest
 from agents.models import Agent, AgentVersion
-from backtests.evolution.gates import clears_usual_gates
+from backtests.evolution.gates import is_validation
 from backtests.evolution.models import Candidate
 from backtests.models import Backtest, BacktestStatus
 from backtests.validation.attempts import substance_of
@@ -81,7 +81,7 @@ class Record:
         for key, substance, version_id, metrics in passed.order_by("id").values_list(
             "cycle", "substance", "cycle__version", "metrics"
         ):
-            if not (metrics and clears_usual_gates(metrics)):
+            if not (metrics and is_validation(metrics)):
                 continue
             self._by_substance[substance].cycle = key
             if not agent.is_persona:

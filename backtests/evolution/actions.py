@@ -16,9 +16,10 @@ from agents.library.pins import pin_library
 from agents.llm.catalogue import model_for
 from agents.llm.chat_model import ChatModel
 from agents.models import Agent
+from agents.runtime.placement import settings_on
 from backtests.engine.validation.plan import Plan
 from backtests.evolution.config import Config
-from backtests.evolution.experience import latest_moment
+from backtests.evolution.experience import backtests_of, first_moment, latest_moment
 from backtests.evolution.ground import choose_ground
 from backtests.evolution.models import Cycle, Evolution
 from backtests.models import UNFINISHED, Backtest, BacktestStatus
@@ -65,7 +66,11 @@ def start_cycle(
     _require_room(agent)
     backtest, config = _source(agent, backtest_id), config_of(agent)
     if (seen_to := latest_moment(agent, backtest)) is None:
-        raise Conflict("There is nothing to reflect on yet. Backtest the agent, or let it trade.")
+        what = "this policy" if agent.is_persona else "the agent"
+        raise Conflict(f"There is nothing to reflect on yet. Backtest {what}, or let it trade.")
+    seen_from = seen_to - timedelta(days=config.window_days, microseconds=-1)
+    if agent.is_persona and not backtest:
+        seen_from = max(seen_from, first_moment(agent) or seen_from)
     cycle = Cycle(
         workspace_id=actor.workspace_id,
         agent=agent,
@@ -73,7 +78,8 @@ def start_cycle(
         library=pin_library(agent),
         terms={
             "params": params_to_run(agent.current_version.code, agent.params),
-            "settings": checked_terms(agent.settings).to_json(),
+            "settings": _settings(agent, backtest),
+            "own_settings": agent.settings,
             "envelope": agent.envelope,
             "goals": agent.goals,
             "warmup_bars": Plan.warmup_bars if agent.warmup_bars is None else agent.warmup_bars,
@@ -82,7 +88,7 @@ def start_cycle(
         trigger=trigger,
         user=actor.user,
         backtest_id=backtest.id if backtest else None,
-        seen_from=seen_to - timedelta(days=config.window_days, microseconds=-1),
+        seen_from=seen_from,
         seen_to=seen_to,
         heartbeat_at=Now(),
     )
@@ -165,13 +171,23 @@ def _require_room(agent: Agent) -> None:
 
 
 def _source(agent: Agent, backtest_id: object) -> Backtest | None:
-    done = Backtest.objects.filter(version__agent=agent, status=BacktestStatus.DONE)
+    done = backtests_of(agent)
     if backtest_id is None:
         return None if latest_moment(agent, None) else done.order_by("created_at").last()
     backtest: Backtest = Backtest.objects.fetch(agent.workspace_id, backtest_id)
     if not done.filter(pk=backtest.pk).exists():
-        raise Invalid("backtest", "Choose a finished backtest of this agent.")
+        what = "'s present policy" * agent.is_persona
+        raise Invalid("backtest", f"Choose a finished backtest of this agent{what}.")
     return backtest
+
+
+def _settings(agent: Agent, backtest: Backtest | None) -> dict[str, Any]:
+    """Those that a promoted change would trade on, as far as they are known."""
+    account = agent.accounts.order_by("-is_live", "created_at").first()
+    if account is None:
+        return checked_terms(backtest.settings if backtest else agent.settings).to_json()
+    capital = account.books.filter(agent_id=agent.id, capital__gt=0).values("capital").first()
+    return checked_terms(settings_on(agent, account) | dict(capital or {})).to_json()
 
 
 def _record(actor: Actor, cycle: Cycle, deed: str, did: str) -> None:

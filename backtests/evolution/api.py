@@ -57,6 +57,7 @@ class CycleSummarySerializer(Reply):
 
 class CycleSerializer(CycleSummarySerializer):
     config = serializers.DictField(source="choices")
+    settings = serializers.DictField(source="terms.settings")
     cost = serializers.FloatField()
     candidates = CandidateSerializer(many=True)
     promotion = PromotionSerializer(allow_null=True)
@@ -64,7 +65,7 @@ class CycleSerializer(CycleSummarySerializer):
     class Meta(CycleSummarySerializer.Meta):
         fields = [
             *CycleSummarySerializer.Meta.fields,
-            *("config", "cost", "findings", "candidates", "promotion"),
+            *("config", "settings", "cost", "findings", "candidates", "promotion"),
         ]
 
 

@@ -10,6 +10,7 @@ from market.portfolios import MAX_DATASETS
 
 USUAL_PERSONA_BARS = 500
 MOST_TEST_BARS = 100_000
+LEAST_BARS_A_FOLD = 10
 
 
 class Config(BaseModel):
@@ -75,13 +76,16 @@ class Config(BaseModel):
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> "Config":
         try:
-            return cls.model_validate(values)
+            config = cls.model_validate(values)
         except ValidationError as error:
             first = error.errors()[0]
             is_unknown = first["type"] == "extra_forbidden"
             cause = f"Unknown field. Use: {', '.join(cls.model_fields)}" * is_unknown
             field = ascii(first["loc"][0])[1:-1][:100] if first["loc"] else "config"
             raise Invalid(field, f"{cause or first['msg']}.") from None
+        if config.test_bars and config.test_bars < (needed := LEAST_BARS_A_FOLD * config.folds):
+            raise Invalid("test_bars", f"{config.folds} folds need at least {needed} bars.")
+        return config
 
     @property
     def is_watched(self) -> bool:

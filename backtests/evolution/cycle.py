@@ -29,7 +29,13 @@ from backtests.evolution.promotion import offer
 from backtests.evolution.testing import Track, stitched
 from backtests.heartbeat import Heartbeat, NoLongerWanted
 from backtests.models import BacktestStatus
-from backtests.validation.attempts import Ground, count_attempts, note_attempt, substance_of
+from backtests.validation.attempts import (
+    Ground,
+    count_attempts,
+    count_doubted,
+    note_attempt,
+    substance_of,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -195,7 +201,10 @@ class _Work:
             if not candidate.gates:
                 counted, excess = self._counted(), track.periods.excess(stitched(candidate))
                 luck = {"deflated_sharpe": deflated_sharpe(excess, counted)}
-                candidate.metrics = track.metrics(candidate) | luck | {"counted_trials": counted}
+                code = substance_of(cycle.version, {}, cycle.library)
+                doubted = count_doubted(cycle.agent, code, self._ground)
+                tries = {"counted_trials": counted, "doubted_trials": doubted}
+                candidate.metrics = track.metrics(candidate) | luck | tries
                 candidate.gates = gates_of(candidate, current, cycle.config)
             candidate.passed = all(gate["passed"] for gate in candidate.gates)
             candidate.save()

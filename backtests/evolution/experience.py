@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, time
+from itertools import takewhile
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
+from django.utils import timezone
 
 from agents.llm.quoting import untrusted
 from agents.models import Agent
-from backtests.models import Backtest, BacktestTrade
+from backtests.models import Backtest, BacktestStatus, BacktestTrade
 from brokers.models import ClosedTrade, Origin
 from memory.models import Memory, MemoryKind
 from memory.store import memories_of
@@ -19,15 +21,28 @@ MOST_DECISIONS = 150
 _CHARACTERS = 400
 
 
+def backtests_of(agent: Agent) -> QuerySet[Backtest]:
+    """The finished ones. Another policy's decisions cannot be judged by the present one."""
+    done = Backtest.objects.filter(version__agent=agent, status=BacktestStatus.DONE)
+    rows: QuerySet[Backtest] = done.filter(_same_policy(agent))
+    return rows
+
+
 def decisions_of(agent: Agent) -> QuerySet[Decision]:
-    rows = Decision.objects.within(agent.workspace_id)
-    return rows.filter(agent_id=agent.id, origin=Origin.AGENT)
+    rows = Decision.objects.within(agent.workspace_id).filter(origin=Origin.AGENT)
+    books, since = _own_trading(agent)
+    return rows.filter(book__in=books, created_at__gte=since)
 
 
 def trades_of(agent: Agent, backtest_id: UUID | None) -> QuerySet[Any]:
     if backtest_id:
         return BacktestTrade.objects.filter(backtest=backtest_id).order_by("number")
-    return ClosedTrade.objects.filter(book__agent_id=agent.id).order_by("id")
+    return ClosedTrade.objects.filter(book__in=_own_trading(agent)[0]).order_by("id")
+
+
+def first_moment(agent: Agent) -> datetime | None:
+    moment: datetime | None = decisions_of(agent).aggregate(at=Min("time"))["at"]
+    return moment
 
 
 def latest_moment(agent: Agent, backtest: Backtest | None) -> datetime | None:
@@ -35,6 +50,8 @@ def latest_moment(agent: Agent, backtest: Backtest | None) -> datetime | None:
         stopped = backtest.persona.stopped_at if backtest.is_persona else None
         return stopped or datetime.combine(backtest.last_day, time.max, UTC)
     decided = decisions_of(agent).aggregate(at=Max("time"))["at"]
+    if agent.is_persona and decided is None:
+        return None
     closed = trades_of(agent, None).aggregate(at=Max("exit_time"))["at"]
     return max(filter(None, (decided, closed)), default=None)
 
@@ -71,6 +88,23 @@ def cited(names: Sequence[str], decisions: dict[str, Memory]) -> list[dict[str, 
         }
         for each in found
     ]
+
+
+def _same_policy(agent: Agent) -> Q:
+    return Q(version__choices__policy=agent.persona["policy"]) if agent.is_persona else Q()
+
+
+def _own_trading(agent: Agent) -> tuple[set[UUID], datetime]:
+    """The books that share its latest run's clock, and since when its policy has run."""
+    books, since = set[UUID](), timezone.now()
+    present = set(agent.runs.filter(_same_policy(agent)).values_list("id", flat=True))
+    runs = agent.runs.order_by("-created_at", "id")
+    rows = list(runs.values_list("id", "book", "book__account__replay", "created_at"))
+    for _, book, replay, began in takewhile(lambda row: row[0] in present, rows):
+        if book == rows[0][1] or not (replay or rows[0][2]):
+            books.add(book)
+            since = began
+    return books, since
 
 
 def _thinned(rows: QuerySet[Memory], most: int) -> list[int]:

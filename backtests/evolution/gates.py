@@ -18,9 +18,10 @@ def gates_of(candidate: Candidate, current: Candidate, config: Config) -> list[d
     return [{"gate": name, "passed": passed, "text": text} for name, passed, text in ordered]
 
 
-def clears_usual_gates(metrics: dict[str, Any]) -> bool:
-    """Any trader may lower an agent's gates, so only the defaults make a version validated."""
-    return all(passed for _, passed, _ in _alone(metrics, Config.checked({})))
+def is_validation(metrics: dict[str, Any]) -> bool:
+    """Any trader may lower the gates, or retest a winner on the bars that it was chosen on."""
+    gates = _alone(metrics, Config.checked({}))
+    return all(passed for _, passed, _ in gates) and not metrics["doubted_trials"]
 
 
 def _against(candidate: Candidate, current: Candidate, config: Config) -> Iterator[Gate]:

@@ -7,7 +7,7 @@ import numpy as np
 from accounts.access import Actor
 from accounts.errors import Conflict
 from agents.llm.chat_model import ChatModel
-from backtests.evolution.config import MOST_TEST_BARS, USUAL_PERSONA_BARS
+from backtests.evolution.config import LEAST_BARS_A_FOLD, MOST_TEST_BARS, USUAL_PERSONA_BARS
 from backtests.evolution.models import Cycle
 from backtests.models import Backtest
 from market.actions import datasets_of, latest_id_of
@@ -16,8 +16,6 @@ from market.core.times import from_datetime, to_datetime
 from market.models import Dataset
 from market.portfolios import check_portfolio
 
-_LEAST_BARS_A_FOLD = 10
-
 
 def choose_ground(
     actor: Actor, cycle: Cycle, backtest: Backtest | None, model: ChatModel | None
@@ -25,8 +23,12 @@ def choose_ground(
     """Sets it on the unsaved cycle."""
     agent, config = cycle.agent, cycle.config
     check_portfolio(datasets := _datasets(actor, cycle, backtest))
-    times = Timeline([each.load() for each in datasets]).times
-    free, causes = np.ones(len(times), bool), ["that no reflection has seen"]
+    all_series = [each.load() for each in datasets]
+    times, causes = Timeline(all_series).times, ["that no reflection has seen"]
+    first, last = max(s.time[0] for s in all_series), min(s.time[-1] for s in all_series)
+    free = (times >= first) & (times <= last)
+    if not free.all():
+        causes.append("that all of the datasets cover")
     seen = agent.cycles.exclude(summaries=[]).values_list("seen_from", "seen_to")
     for start, end in [*seen, (cycle.seen_from, cycle.seen_to)]:
         free &= (times < _edge(start.date(), time.min)) | (times > _edge(end.date(), time.max))
@@ -48,7 +50,7 @@ def choose_ground(
     most = config.test_bars or (USUAL_PERSONA_BARS if model else MOST_TEST_BARS)
     # Among stretches that are long enough, the latest.
     length, stop = max(zip(np.minimum(stops - starts, most), stops, strict=True), default=(0, 0))
-    if length < (needed := _LEAST_BARS_A_FOLD * config.folds):
+    if length < (needed := LEAST_BARS_A_FOLD * config.folds):
         names = ", ".join(each.name for each in datasets)
         raise Conflict(
             f"A test needs {needed} bars in a row {' and '.join(causes)}, and {names} can give "

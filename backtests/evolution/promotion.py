@@ -73,6 +73,7 @@ def roll_back(actor: Actor, promotion_id: UUID) -> str:
             raise Conflict("It has been rolled back already.")
         in_force = promotion.agent.promotions.filter(rolled_back_at=None)
         undone = in_force.filter(created_at__gte=promotion.created_at).order_by("-created_at")
+        _require_unedited(promotion.agent, [each.after for each in undone])
         value = promotion.before
         if "params" in value:
             value = {"params": {k: v for each in undone for k, v in each.before["params"].items()}}
@@ -109,7 +110,8 @@ def tree_of(agent: Agent) -> Iterator[tuple[int, Promotion]]:
 def _promote(actor: Actor, agent: Agent, cycle: Cycle, confirmed_by: str) -> str:
     assert cycle.winner is not None
     current = cycle.candidates.get(number=0)
-    if _present_substance(agent) != current.substance:
+    tested = (current.substance, cycle.terms["own_settings"])
+    if (_present_substance(agent), agent.settings) != tested:
         raise Conflict("The agent has changed since it was tested. Start another cycle.")
     before, after = current.value, cycle.winner.value
     if "params" in after:
@@ -129,6 +131,18 @@ def _promote(actor: Actor, agent: Agent, cycle: Cycle, confirmed_by: str) -> str
     summary = f"Promoted a change to {agent.name}{'' if confirmed_by else ', automatically'}"
     audit.record(actor, "promotion.make", summary, id=str(promotion.id))
     return f"Promoted{f' as version {agent.version}' if agent.is_persona else ''}.{told}"
+
+
+def _require_unedited(agent: Agent, promoted: list[dict[str, Any]]) -> None:
+    """`promoted` is newest first."""
+    if agent.is_persona:
+        if agent.persona["policy"] != promoted[0]["policy"]:
+            raise Conflict("The policy has been edited since. Restore a version under Versions.")
+        return
+    present = params_to_run(agent.current_version.code, agent.params)
+    expected = {name: new for each in promoted[::-1] for name, new in each["params"].items()}
+    if edited := [name for name, new in expected.items() if present.get(name) != new]:
+        raise Conflict(f"Edited since the promotion: {', '.join(edited)}. Set those yourself.")
 
 
 def _present_substance(agent: Agent) -> str:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import numpy as np
 from django.db import transaction
-from django.db.models import F, Min, Q
+from django.db.models import F, Max, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -21,7 +21,7 @@ from backtests.deployment.bars import bars_of
 from backtests.evolution import experience, journal
 from backtests.evolution.actions import AT_ONCE, end_cycle, start_cycle, wake_worker
 from backtests.evolution.models import Cycle, Evolution
-from backtests.models import UNFINISHED, Backtest, BacktestStatus
+from backtests.models import UNFINISHED, BacktestStatus
 from backtests.sweep import LOST_MESSAGE, SILENT_WORKER
 from market.core.series import Series
 from market.core.times import MICROSECONDS_PER_DAY
@@ -117,9 +117,11 @@ def _is_scheduled(evolution: Evolution) -> bool:
     agent, days = evolution.agent, evolution.config.interval_days
     if days is None or (latest := experience.latest_moment(agent, None)) is None:
         return False
-    last = agent.cycles.filter(backtest_id=None).order_by("created_at").last()
-    since = last.seen_to if last else experience.decisions_of(agent).aggregate(at=Min("time"))["at"]
-    return since is not None and latest - since >= timedelta(days=days)
+    if (since := experience.first_moment(agent)) is None:
+        return False
+    own = agent.cycles.filter(backtest_id=None, seen_to__range=(since, latest))
+    since = own.aggregate(at=Max("seen_to"))["at"] or since
+    return latest - since >= timedelta(days=days)
 
 
 def _finished_run(evolution: Evolution) -> tuple[str, UUID | None]:
@@ -131,8 +133,8 @@ def _finished_run(evolution: Evolution) -> tuple[str, UUID | None]:
         ended = agent.runs.filter(ended_at__gt=since)
         if any(_trading_days(bars_of(run)) >= LEAST_TRADING_DAYS for run in ended):
             return "run", None
-    done = Backtest.objects.filter(version__agent=agent, status=BacktestStatus.DONE)
-    for backtest in done.filter(finished_at__gt=since).order_by("-finished_at")[:5]:
+    done = experience.backtests_of(agent).filter(finished_at__gt=since)
+    for backtest in done.order_by("-finished_at")[:5]:
         if _trading_days(backtest.load_series()) >= LEAST_TRADING_DAYS:
             return "run", backtest.id
     return "", None

@@ -480,7 +480,7 @@ class Migration(migrations.Migration):
                 ),
                 ("family", models.UUIDField()),
                 ("substance", models.CharField(max_length=64)),
-                ("among", models.PositiveIntegerField(default=1)),
+                ("doubted_code", models.CharField(blank=True, max_length=64)),
                 ("symbol", models.CharField(max_length=40)),
                 ("first_day", models.DateField()),
                 ("last_day", models.DateField()),

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from agents.library.models import PinnedLibrary
 from agents.models import Agent, AgentVersion
@@ -39,23 +39,29 @@ def substance_of(
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def note_attempt(agent: Agent, substance: str, ground: Ground, among: int = 1) -> None:
+def note_attempt(agent: Agent, substance: str, ground: Ground) -> None:
     own = {"workspace_id": agent.workspace_id, "family": _family(agent), "substance": substance}
     days = {"first_day": ground.first_day, "last_day": ground.last_day}
-    rows = [Attempt(**own, **days, symbol=symbol, among=among) for symbol in ground.symbols]
+    rows = [Attempt(**own, **days, symbol=symbol) for symbol in ground.symbols]
     Attempt.objects.bulk_create(rows, ignore_conflicts=True)
-    known = Attempt.objects.filter(**own, **days, symbol__in=ground.symbols)
-    known.filter(among__lt=among).update(among=among)
 
 
 def count_attempts(agent: Agent, ground: Ground) -> int:
     return _overlapping(agent, ground).values("substance").distinct().count()
 
 
-def widest_search(agent: Agent, substance: str, ground: Ground) -> int:
-    """The most trials that it has been compared with on this data, itself included."""
-    own = _overlapping(agent, ground).filter(substance=substance)
-    return own.aggregate(most=Max("among"))["most"] or 0
+def note_search(agent: Agent, tried: Collection[str], ground: Ground, doubted_code: str) -> None:
+    """`doubted_code` is the substance without parameters, or empty if the search was robust."""
+    rows = _overlapping(agent, ground).filter(substance__in=tried)
+    if doubted_code:
+        rows = rows.filter(first_day=ground.first_day, last_day=ground.last_day)
+    rows.update(doubted_code=doubted_code)
+
+
+def count_doubted(agent: Agent, code: str, ground: Ground, besides: Collection[str] = ()) -> int:
+    """The trials of this code's searches that saw this data and were not robust."""
+    rows = _overlapping(agent, ground).filter(doubted_code=code).exclude(substance__in=besides)
+    return rows.values("substance").distinct().count()
 
 
 def _overlapping(agent: Agent, ground: Ground) -> QuerySet[Attempt]:

@@ -26,9 +26,10 @@ from backtests.validation.actions import end_optimisation, unfinished, wake_lane
 from backtests.validation.attempts import (
     Ground,
     count_attempts,
+    count_doubted,
     note_attempt,
+    note_search,
     substance_of,
-    widest_search,
 )
 from backtests.validation.models import Optimisation, Trial
 from brokers.core.terms import Terms
@@ -148,21 +149,30 @@ class _Lane:
             self._beat()
             self._open.filter(lane=self._id).update(is_done=True, claimed_at=None, **outcome)
             if piece.fold is None and not piece.error:
-                among = optimisation.plan.trial_count
-                note_attempt(self._agent, self._substance(piece), self._ground, among)
+                note_attempt(self._agent, self._substance(piece), self._ground)
 
     def _substance(self, piece: Piece) -> str:
         optimisation, job = self._optimisation, self._study.job(piece.place)
         params = resolve(job.code, job.params)
         return substance_of(optimisation.version, params, optimisation.library)
 
-    def _history(self, best: Piece) -> History:
-        study = self._study
+    def _conclude(self, done: list[Piece]) -> None:
+        optimisation, study, agent = self._optimisation, self._study, self._agent
+        tried = {self._substance(each) for each in done if not each.error}
+        code = substance_of(optimisation.version, {}, optimisation.library)
         first_test = study.feed.times.item(study.periods.edges[study.folds[0].test.start])
         tested = self._ground._replace(first_day=to_datetime(first_test).date())
-        with workspace_scope(self._optimisation.workspace_id):
-            counted = count_attempts(self._agent, self._ground)
-            return History(counted, widest_search(self._agent, self._substance(best), tested))
+        with workspace_scope(optimisation.workspace_id):
+            history = History(
+                count_attempts(agent, self._ground), count_doubted(agent, code, tested, tried)
+            )
+        report = conclude(study, done, history, self._check_in)
+        with workspace_scope(optimisation.workspace_id):
+            self._beat()
+            end_optimisation(optimisation, BacktestStatus.DONE, report=report)
+            optimisation.trials.update(returns=b"")
+            if len(tried) > 1:
+                note_search(agent, tried, self._ground, code * (report["verdict"] != "robust"))
 
     def _advance(self) -> None:
         """Two lanes may both get here. They work out the same, and the second changes nothing."""
@@ -173,15 +183,13 @@ class _Lane:
             return
         done = [Piece(r.place, r.fold, r.metrics, bytes(r.returns), r.error) for r in rows]
         self._check_in(at_once=True)  # Or the rows may be those of a finished one, emptied.
-        pieces = self._study.next_pieces(done)
-        report = None if pieces else conclude(self._study, done, self._history, self._check_in)
+        if not (pieces := self._study.next_pieces(done)):
+            self._conclude(done)
+            return
         own = {"workspace_id": optimisation.workspace_id, "optimisation": optimisation}
         with workspace_scope(optimisation.workspace_id):
             self._beat()
-            if report:
-                end_optimisation(optimisation, BacktestStatus.DONE, report=report)
-                optimisation.trials.update(returns=b"")
-            elif optimisation.trials.count() == len(done):
+            if optimisation.trials.count() == len(done):
                 Trial.objects.bulk_create(
                     Trial(**own, number=number, place=list(piece.place), fold=piece.fold)
                     for number, piece in enumerate(pieces, len(done) + 1)

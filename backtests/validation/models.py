@@ -79,8 +79,8 @@ class Attempt(TenantModel):
     # The agent that all forks descend from.
     family = models.UUIDField()
     substance = models.CharField(max_length=64)
-    # The most trials of any search that it was in.
-    among = models.PositiveIntegerField(default=1)
+    # The digest of its code, while the latest search that it was in was not robust.
+    doubted_code = models.CharField(max_length=64, blank=True)
     symbol = models.CharField(max_length=40)
     first_day = models.DateField()
     last_day = models.DateField()

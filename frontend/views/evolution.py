@@ -6,10 +6,11 @@ from django.shortcuts import redirect
 
 from accounts.access import Actor
 from agents.models import Agent
-from backtests.actions import backtests_of
 from backtests.evolution import actions, promotion
+from backtests.evolution.experience import backtests_of
 from backtests.evolution.models import Promotion
 from frontend.forms.validation import EvolutionForm
+from frontend.presentation import settings_in_words
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from frontend.views.versions import marked
 from market.actions import datasets_of, latest_id_of
@@ -43,7 +44,9 @@ def overview(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse
         agent=agent,
         form=form,
         page=page_of(request, agent.cycles.order_by("-created_at"), 10),
-        backtests=backtests_of(actor).filter(version__agent=agent, status="done")[:_MOST_SHOWN],
+        backtests=backtests_of(agent)
+        .select_related("version", "dataset")
+        .order_by("-created_at")[:_MOST_SHOWN],
         tree=tree,
         lessons=agent.lessons.order_by("-created_at"),
         notes=agent.daily_notes.order_by("-day")[:_MOST_SHOWN],
@@ -68,6 +71,7 @@ def cycle(request: HttpRequest, actor: Actor, cycle_id: UUID) -> HttpResponse:
         cycle=shown,
         candidates=[(c, marked(promotion.difference(every[0].value, c.value))) for c in every],
         real_money=promotion.has_real_money(shown.agent),
+        settings=settings_in_words(shown.terms["settings"]),
     )
 
 

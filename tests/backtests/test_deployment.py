@@ -88,15 +88,36 @@ def test_a_later_runs_settings_do_not_change_an_earlier_ones_drift(owner):
     assert drift(trader.start()) == before
 
 
-def test_a_range_comes_only_from_a_backtest_that_is_like_the_run(owner, clock, exchange):
-    trader = FeedTrader(owner, clock, code=RIDER, params={}, sizing="percent", size=0.5).start()
-    synthetic = next(each for each in owner.get("/api/datasets")["results"] if each["synthetic"])
-    dataset = owner.upload(as_csv(waves(100))).json()
-    owner.backtest(trader.agent, synthetic, end="2023-01-05")
-    owner.backtest(trader.agent, dataset, size=0.05)
+@pytest.mark.parametrize(
+    ("sizing", "unlike"), [("percent", {"size": 0.05}), ("signal", {"capital": 99_000})]
+)
+def test_a_range_comes_only_from_a_backtest_that_is_like_the_run(owner, sizing, unlike):
+    trader = Trader(owner, TEN, series=waves(100), sizing=sizing, capital=2_000).start()
+    dataset = {"id": trader.account["replay"]["dataset"]}
+    owner.backtest(trader.agent, dataset, **unlike)
+    owner.backtest(trader.agent, owner.upload(as_csv(waves(90)), symbol="BOND").json())
     assert "no finished backtest" in drift(trader)["range"]["why_not"]
     owner.backtest(trader.agent, dataset)
     assert drift(trader)["range"]["why_not"] == "It takes 5 trading days to tell."
+
+
+def test_an_entry_approved_after_the_backtests_exit_is_a_delay(owner):
+    series = bars(100, 100, 110, (110, 130, 110, 112), 112, 112, 112, 115, 115)
+    entry = TEN | {"take_profit": 125}
+    trader = Trader(owner, entry, series=series, autonomy="approval", sizing="signal").start(5)
+    trader.do("decisions/1/approve")
+    [trade] = drift(trader.play(3))["trades"]
+    assert trade["causes"]["delay"] == 10 * (100 - 112)
+
+
+def test_trades_older_than_the_kept_bars_are_left_out(owner, clock, exchange, database):
+    exchange.minutes["BTC"] = scripted(100, 100, 100, 110, 110, 110, 110)
+    trader = FeedTrader(owner, clock, TEN, None, None, "sell", sizing="signal").start(6)
+    assert drift(trader)["run_pnl"] == 100
+    database.execute(
+        "DELETE FROM market_streambar WHERE start < (SELECT max(start) FROM market_streambar)"
+    )
+    assert (drift(trader)["bars"], drift(trader)["trades"]) == (1, [])
 
 
 def test_a_replay_has_no_drift(owner, model):

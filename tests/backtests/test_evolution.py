@@ -20,7 +20,7 @@ from tests.evolving import (
 )
 from tests.model_server import BAD_KEY
 from tests.personas import PersonaTrader
-from tests.trading import Trader
+from tests.trading import Trader, as_csv, open_account
 
 # A small test, for what does not depend on its result.
 QUICK = {"test_bars": 10, "folds": 1, "sampling_interval": 10}
@@ -200,13 +200,57 @@ def test_code_survives_its_workers_death_and_is_promoted_on_paper(
     assert len(results(rider, "runs")) == 3, "real money is not restarted"
 
 
-@pytest.mark.parametrize("edit", [{"size": 0.1}, {"fee": 0.05}], ids=str)
-def test_a_promotion_starts_no_other_edit(owner, rider, edit):
-    choose(rider, auto_promote=True, folds=1)
-    cycle, settings = rider.do("cycles"), rider.book.settings
-    owner.patch(rider.path, edit)
-    assert "until you restart it" in work_on_cycle(owner, cycle)["stages"][-1]["summary"]
+def test_a_promotion_neither_starts_nor_overwrites_other_edits(owner, rider):
+    choose(rider, folds=1)
+    stale, settings = evolve(owner, rider.path), rider.book.settings
+    owner.patch(rider.path, {"size": 0.5})
+    assert "changed since it was tested" in owner.post(f"/api/cycles/{stale['id']}/promote").text
+    choose(rider, auto_promote=True)
+    cycle = evolve(owner, rider.path)
+    assert "until you restart it" in cycle["stages"][-1]["summary"]
     assert (len(results(rider, "runs")), rider.book.settings) == (1, settings)
+    owner.patch(rider.path, {"params": {"follow": False}})
+    refusal = owner.post(f"/api/promotions/{cycle['promotion']['id']}/rollback")
+    assert "Edited since the promotion: follow" in refusal.text
+
+
+def test_a_cycle_pays_the_costs_of_the_agents_account(owner):
+    """A wave gains about 4%, and its two fills cost 8%."""
+    account = open_account(owner, waves(100), fee=0.04)
+    trader = Trader(owner, account=account, code=RIDER, params={})
+    choose(trader, folds=1)
+    cycle = evolve(owner, trader.path, backtest=backtested(trader, "2024-04-01"))
+    assert cycle["settings"]["fee"] == 0.04
+    assert max(each["metrics"]["total_return"] for each in cycle["candidates"]) < 0
+
+
+def test_a_cycle_reads_the_replay_that_the_agent_is_on_now(owner, rider):
+    rider.do("stop")
+    rider.account = open_account(owner, waves(400), name="Second")
+    owner.patch(rider.path, {"accounts": [rider.account["id"]]})
+    choose(rider, interval_days=5, window_days=5, folds=1)
+    rider.start(25)
+    triggers.watch()
+    [cycle] = results(rider, "cycles")
+    assert cycle["tested_to"] < cycle["seen_from"] < cycle["seen_to"] < "2024-01-26"
+
+
+def test_a_persona_reflects_only_on_what_its_present_policy_decided(owner, sage):
+    choose(sage, **QUICK)
+    old = backtested(sage, "2024-05-20")
+    sage.start(20).do("stop")
+    owner.patch(sage.path, {"policy": SOUND})
+    assert "Backtest this policy" in owner.post(f"{sage.path}/cycles").text
+    assert "present policy" in owner.post(f"{sage.path}/cycles", {"backtest": old}).text
+    assert sage.start(5).do("cycles")["seen_from"][:10] >= "2024-01-20"
+
+
+def test_a_test_keeps_to_the_bars_that_every_dataset_has(owner, sage):
+    late = owner.upload(as_csv(waves(150)[100:]), symbol="Z").json()["id"]
+    choose(sage, datasets=[sage.account["replay"]["dataset"], late], window_days=5)
+    backtested(sage, "2024-05-25")
+    assert sage.do("cycles")["tested_from"][:10] == "2024-04-10"
+    assert "3 folds need" in owner.patch(f"{sage.path}/evolution", {"test_bars": 20}).text
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,23 @@ import pytest
 
 from backtests.validation import lanes
 from market.models import Dataset
-from tests.evolving import RIDER, optimise, waves, work_on_optimisation
+from tests.evolving import RIDER, evolve, optimise, waves, work_on_optimisation
 from tests.trading import as_csv
 
 SPACE = {"follow": None, "idle": "1:3:1"}
+# Training on the first quarter picks the setting that loses after it.
+LATE_BLOOMER = """class Agent:
+    params = {"late": False, "idle": 4}
+
+    def initialize(self, context):
+        self.late = context["params"]["late"]
+
+    def on_bar(self, bar):
+        early = bar["timestamp"] < "2024-04-01"
+        if not (self.late and early):
+            follows = self.late or early
+            return {"action": "buy" if (bar["close"] > bar["open"]) == follows else "sell"}
+"""
 
 
 @pytest.fixture
@@ -82,16 +95,23 @@ def test_trials_count_across_versions_forks_and_deletions_on_overlapping_data(ow
     assert counted(owner.agent(RIDER)) == 1
 
 
-def test_narrowing_a_search_to_its_winner_makes_no_bars_unseen(owner, rider):
+def test_a_search_that_failed_is_not_undone_by_retesting_its_winner(owner):
+    agent, dataset = owner.agent(LATE_BLOOMER), owner.upload(as_csv(waves(300))).json()
+    path = f"/api/agent-studio/{agent['id']}"
+
     def failed(**body):
-        report = optimise(owner, *rider, folds=1, **body)["report"]
+        report = optimise(owner, agent, dataset, folds=1, **body)["report"]
         return [each["check"] for each in report["reasons"] if not each["passed"]]
 
-    winner = {"params": {"follow": True}}
-    assert failed(space={"follow": None}, end="2024-05-31") == []
-    assert failed(**winner) == ["unseen"]
-    assert "unseen" not in failed(**winner, train_share=0.8)
-    assert failed(space={"follow": None}) == []
+    owner.patch(path, {"params": {"late": True}})
+    assert "walk_forward" in failed(space={"late": None}, end="2024-08-31")
+    assert "unseen" not in failed(train_share=0.85)
+    assert failed() == failed(space={"idle": [5, 6]}) == ["unseen"]
+    owner.backtest(agent, dataset, params={"idle": 7})
+    owner.patch(path, {"params": {"late": True, "idle": 7}})
+    owner.patch(f"{path}/evolution", {"hypotheses": 1, "folds": 1})
+    assert evolve(owner, path)["candidates"][0]["passed"]
+    assert owner.get(f"{path}/readiness")["steps"] == ["backtested"]
 
 
 def test_an_optuna_search_makes_its_trials_in_rounds(owner, rider):
@@ -116,3 +136,9 @@ def test_bad_choices_and_failures_name_their_cause(owner, rider):
     started = start(owner, rider).json()
     owner.api.delete(f"/api/datasets/{rider[1]['id']}")
     assert "has been deleted" in work_on_optimisation(owner, started)["error"]
+
+
+def test_a_bare_name_is_searched_around_its_default(owner):
+    agent, dataset = owner.agent(LATE_BLOOMER), owner.upload(as_csv(waves(100))).json()
+    started = start(owner, (agent, dataset), space={"idle": None}).json()
+    assert work_on_optimisation(owner, started)["report"]["trials"] == len(range(1, 13))

@@ -1,7 +1,7 @@
 """From finished pieces to the report that the command, REST and the pages share."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,20 +23,20 @@ _CURVE_POINTS = 500
 
 
 class History(NamedTuple):
-    """What has been tried on this data, this search included."""
+    """What has been tried on this data."""
 
     trials: int = 0
-    # Of those that had the best trial in them, and saw the walk-forward's test bars.
-    widest_search: int = 0
+    # Of earlier searches that saw the test bars and were not robust, and not of this one.
+    left_out: int = 0
 
 
 def conclude(
     study: Study,
     pieces: Sequence[Piece],
-    history_of: Callable[[Piece], History] = lambda _: History(),
+    history: History = History(),  # noqa: B008
     check_in: CheckIn = lambda: None,
 ) -> dict[str, Any]:
-    """`history_of` is given the best trial. Raises AgentError."""
+    """Raises AgentError."""
     trials = [each for each in pieces if each.fold is None]
     tests = [each for each in pieces if each.fold is not None]
     ran, periods = [each for each in trials if not each.error], study.periods
@@ -45,8 +45,7 @@ def conclude(
     if failed := next((each for each in tests if each.error), None):
         raise AgentError(f"The walk-forward failed. {failed.error}")
     best = max(ran, key=lambda each: _or_worst(each.metrics["sharpe"]))
-    job, history = study.job(best.place), history_of(best)
-    counted = max(history.trials, len(trials))
+    job, counted = study.job(best.place), max(history.trials, len(trials))
     again = run_backtest(
         *(job.code, study.all_series, job.terms, job.params),
         library=job.library,
@@ -60,7 +59,7 @@ def conclude(
         "trials": len(trials),
         "failed_trials": len(trials) - len(ran),
         "counted_trials": counted,
-        "widest_search": max(history.widest_search, len(trials)),
+        "left_out_trials": history.left_out,
         "best": {"params": resolve(job.code, job.params), "metrics": again.metrics},
         "walk_forward": _walk_forward(study, ran, tests, unseen),
         "probabilistic_sharpe": statistics.probabilistic_sharpe(excess),

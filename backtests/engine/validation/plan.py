@@ -105,13 +105,16 @@ def suggested(parameter: Parameter) -> str:
     """About ten values from its declaration, as one would type them. Empty if it has no range."""
     if parameter.choices or parameter.kind == "boolean":
         return json.dumps(parameter.choices or [False, True], ensure_ascii=False)[1:-1]
-    if parameter.min is None or parameter.max is None or parameter.min == parameter.max:
+    if parameter.kind not in ("integer", "number"):
         return ""
+    low = -math.inf if parameter.min is None else parameter.min
+    high = math.inf if parameter.max is None else parameter.max
     # Declared bounds are often far wider than anything sensible.
-    low, high = parameter.min, parameter.max
     if parameter.default > 0:
         low = max(low, parameter.default / 4)
         high = min(high, parameter.default * 3)
+    if not 0 < high - low < math.inf:
+        return ""
     least = parameter.step or (1 if parameter.kind == "integer" else (high - low) / _USUAL_VALUES)
     step = least * max(1, round((high - low) / _USUAL_VALUES / least))
     first = parameter.default - step * math.floor((parameter.default - low) / step)

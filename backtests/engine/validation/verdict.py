@@ -87,17 +87,16 @@ def _reasons(report: dict[str, Any]) -> Iterator[Reason]:
     yield Reason("costs", doubled > 0, f"At twice the costs, it returned {percent(doubled)} there.")
     yield Reason(
         "buy_and_hold",
-        unseen["sharpe"] is not None and unseen["sharpe"] > (held or 0),
+        unseen["sharpe"] is not None and unseen["sharpe"] > max(held or 0, 0),
         f"Simply holding had a Sharpe ratio of {ratio(held)} there, against its "
-        f"{ratio(unseen['sharpe'])}.",
+        f"{ratio(unseen['sharpe'])}. It must beat both that and zero.",
     )
-    if report["widest_search"] > report["trials"]:
+    if left_out := report["left_out_trials"]:
         yield Reason(
             "unseen",
             False,
-            f"A search of {report['widest_search']:,} trials has tried these parameters on the "
-            "test bars, and narrowing it does not make those unseen. Go by its verdict, or "
-            "validate on later data.",
+            f"An earlier search of this code saw the test bars and was not robust. Leaving out "
+            f"{left_out:,} of its trials hides that choice. Include them, or test on later data.",
         )
     if not report["repeatable"]:
         cause = "The agent is non-deterministic, or keeps what it saw in earlier trials."
