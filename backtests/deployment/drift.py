@@ -109,13 +109,25 @@ class _Comparison:
         replay = Replay(self._feed, terms, simulator_for(terms, endless))
         steps = [(self._step_of(each), each) for each in self._decisions if self._is_signal(each)]
         for step, each in sorted(steps, key=lambda pair: pair[0]):
-            if step >= 0:
+            if step >= 0 and not self._is_asking_again(each, replay, step):
                 replay.signal(step, each.symbol, intent_from(each.intent))
                 if each.action in (*ENTRIES, *EXITS):
                     self._signals[each.symbol, each.action in ENTRIES].append((step, each))
         replay.close_before(len(self._feed))
         still_open = replay.simulator.book.positions.values()
         return [*replay.simulator.trades, *map(self._marked, still_open)]
+
+    def _is_asking_again(self, decision: Decision, replay: Replay, step: int) -> bool:
+        """A persona repeats an entry that did not fill. In a backtest it would see the position."""
+        earlier = self._signals[decision.symbol, True]
+        if not (self._run.thinks and decision.action in ENTRIES and earlier):
+            return False
+        replay.close_before(step if self._terms.fill == "close" else step + 1)
+        since, until = from_datetime(earlier[-1][1].time), from_datetime(decision.time)
+        return decision.symbol in replay.simulator.book.positions and not any(
+            is_entry and symbol == decision.symbol and since <= time <= until
+            for symbol, time, is_entry in self._fillers
+        )
 
     def _actual(self) -> list[Trade]:
         """The positions that were opened within its bars."""

@@ -110,6 +110,15 @@ def test_an_entry_approved_after_the_backtests_exit_is_a_delay(owner):
     assert trade["causes"]["delay"] == 10 * (100 - 112)
 
 
+def test_a_persona_that_asks_again_for_its_entry_is_replayed_once(owner, model):
+    model.script = Scholar()
+    sage = PersonaTrader(owner, series=waves(40), policy=SOUND, decide_every=1, autonomy="approval")
+    assert sage.start(4).list("decisions", "action") == ["buy"] * 4
+    [trade] = drift(sage)["trades"]
+    spent = trade["backtest"]["quantity"] * trade["backtest"]["entry_price"]
+    assert spent == pytest.approx(0.9 * float(sage.book.capital), rel=0.01)
+
+
 def test_trades_older_than_the_kept_bars_are_left_out(owner, clock, exchange, database):
     exchange.minutes["BTC"] = scripted(100, 100, 100, 110, 110, 110, 110)
     trader = FeedTrader(owner, clock, TEN, None, None, "sell", sizing="signal").start(6)
