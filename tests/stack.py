@@ -96,6 +96,8 @@ class Stack:
     def start(self):
         self.launch()
         try:
+            # A fresh clone downloads its packages first.
+            self.wait_for_output("Starting, with data|running at", seconds=600)
             self.wait_for_output(f"running at {re.escape(self.url)}", seconds=240)
         except BaseException:
             self.stop()

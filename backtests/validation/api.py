@@ -66,7 +66,7 @@ class OptimisationSerializer(OptimisationSummarySerializer):
         ]
 
 
-class TrialSerializer(Reply):
+class SearchTrialSerializer(Reply):
     params = serializers.SerializerMethodField()
 
     class Meta:
@@ -154,9 +154,9 @@ class Adopt(_OfOne):
 
 
 class Trials(_OfOne):
-    serializer_class = TrialSerializer
+    serializer_class = SearchTrialSerializer
 
-    @extend_schema(responses=TrialSerializer(many=True))
+    @extend_schema(responses=SearchTrialSerializer(many=True))
     def get(self, request: Request, optimisation_id: UUID) -> Response:
         trials = self.fetch(optimisation_id).trials.filter(fold=None, is_done=True)
         return self.many(trials.defer("returns").order_by("number"))

@@ -1,5 +1,6 @@
 """Hands a command to Django, under the right database login."""
 
+import gc
 import os
 import socket
 import sys
@@ -44,6 +45,9 @@ def run_django_command(arguments: list[str]) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     if command in OWNER_COMMANDS:
         os.environ["TRADEHELM_DATABASE_ROLE"] = "owner"
+    if command == "migrate":
+        # Each step builds the model classes anew, and collecting them often takes a fifth longer.
+        gc.set_threshold(200_000, 20, 100)
     if command == "dbshell":
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Binaries.current().bin)])
     asks_for_help = not {"-h", "--help"}.isdisjoint(arguments)

@@ -3,11 +3,14 @@
 import shutil
 import sys
 
+import pytest
+
 from config.environment import SOURCE_ROOT
 from tests.remote import Remote
 from tests.stack import Stack
 
 
+@pytest.mark.timeout(900)
 def test_one_command_takes_a_fresh_clone_to_a_finished_backtest(tmp_path):
     clone = tmp_path / "clone"
     shutil.copytree(SOURCE_ROOT, clone, ignore=shutil.ignore_patterns(".*", "__pycache__"))
