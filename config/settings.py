@@ -259,6 +259,8 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Tradehelm",
     "DESCRIPTION": "Create a token under API tokens, and send it as `Authorization: Bearer TOKEN`.",
     "VERSION": "1",
+    # Pydantic describes an optional field in a way that 3.0 does not allow.
+    "OAS_VERSION": "3.1.0",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_REQUEST": True,

@@ -16,6 +16,6 @@ class ResultsAndNext(LimitOffsetPagination):
         return Response({"results": data, "next": self.get_next_link()})
 
     def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
-        link = {"type": "string", "format": "uri", "nullable": True}
+        link = {"type": ["string", "null"], "format": "uri"}
         properties = {"results": schema, "next": link}
         return {"type": "object", "required": list(properties), "properties": properties}

@@ -95,7 +95,7 @@ def test_a_backlog_takes_several_sweeps_and_then_a_sweep_reads_only_the_ledger(o
     assert [len(remembered(trader, "key")) for _ in range(2)] == [2, 3]
     trader.play(2)
     with CaptureQueriesContext(connection) as queries:
-        remember()
+        sweeping.sweep()
     (only,) = (each["sql"] for each in queries if " FROM " in each["sql"])
     assert "risk_ledgerentry" in only
 
