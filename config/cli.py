@@ -11,6 +11,7 @@ from config.errors import CommandFailed
 # Modules with a `main(argv) -> int`. Any other command is Django's.
 COMMAND_MODULES = {
     "up": "config.launcher.up",
+    "run": "config.launcher.run",
     "test": "config.launcher.run_tests",
     "setup": "config.launcher.set_up",
     "backtest": "config.commands.backtest",
@@ -21,6 +22,7 @@ COMMAND_MODULES = {
 CHECKOUT_COMMANDS = {"test", "setup"}
 SUMMARIES = {
     "up": "Start everything on 127.0.0.1 and stay in the foreground",
+    "run": "Start one role alone, against DATABASE_URL and REDIS_URL",
     "backtest": "Backtest an agent on price files; needs no server",
     "optimize": "Search an agent's parameters and validate them; needs no server",
     "inspect": "Show how a price file is read",

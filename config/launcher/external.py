@@ -2,31 +2,66 @@
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import environ
 import psycopg
 import redis
+from psycopg.sql import SQL, Identifier
 
 from config.errors import CommandFailed
+from config.home import APP_ROLE
+from config.launcher.schema import applied_migrations, known_migrations
 from config.launcher.terminal import without_passwords
 
 TIMEOUT_SECONDS = 10
 
 
-def check_database(variable: str) -> None:
-    parameters = _connection_parameters(variable)
+class Unreachable(CommandFailed):
+    pass
+
+
+@contextmanager
+def connected(variable: str) -> Iterator[psycopg.Connection]:
+    parameters = connection_parameters(variable)
     try:
-        with psycopg.connect(**parameters) as connection:
-            pgvector = connection.execute(
-                "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"
-            ).fetchone()
+        with psycopg.connect(**parameters, autocommit=True) as connection:
+            yield connection
     except psycopg.Error as error:
         raise _unreachable("PostgreSQL", variable, error) from None
+
+
+def check_database(variable: str) -> None:
+    with connected(variable) as connection:
+        pgvector = connection.execute(
+            "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"
+        ).fetchone()
     if not pgvector:
         raise CommandFailed(
             f"The PostgreSQL server in {variable} lacks the pgvector extension. Install it there, "
             f"or unset {variable} to use a local server."
+        )
+
+
+def check_schema() -> None:
+    """The serving login can do its work: the tables are current, and it may act as their user."""
+    with connected("DATABASE_URL") as connection:
+        try:
+            connection.execute(SQL("SET ROLE {}").format(Identifier(APP_ROLE)))
+            applied = applied_migrations(connection)
+        except psycopg.errors.InvalidParameterValue:  # the first migration makes the role
+            applied = set()
+        except psycopg.errors.InsufficientPrivilege:
+            grant = SQL("GRANT {} TO {}").format(*map(Identifier, (APP_ROLE, connection.info.user)))
+            raise CommandFailed(
+                f"The login in DATABASE_URL may not serve as {APP_ROLE}. Run `migrate`, and if "
+                f"that uses another login, have a superuser run: {grant.as_string()}"
+            ) from None
+    if pending := known_migrations() - applied:
+        raise CommandFailed(
+            f"The database lacks {len(pending)} of this version's migrations. Run `migrate` first."
         )
 
 
@@ -44,7 +79,7 @@ def check_redis() -> None:
         raise _unreachable("Redis", "REDIS_URL", error) from None
 
 
-def _connection_parameters(variable: str) -> dict[str, Any]:
+def connection_parameters(variable: str) -> dict[str, Any]:
     """Read the URL as the settings do, which is not quite as libpq does."""
     malformed = _malformed(variable, "postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
     try:
@@ -72,9 +107,9 @@ def _malformed(variable: str, form: str) -> CommandFailed:
     )
 
 
-def _unreachable(server: str, variable: str, error: Exception) -> CommandFailed:
+def _unreachable(server: str, variable: str, error: Exception) -> Unreachable:
     reason = without_passwords(str(error)).partition("\n")[0]
-    return CommandFailed(
+    return Unreachable(
         f"Cannot use the {server} server in {variable}: {reason}\n"
-        f"Correct {variable}, start that server, or unset the variable to use a local one."
+        f"Correct {variable}, start that server, or unset it and let `up` run a local one."
     )

@@ -1,29 +1,50 @@
-"""The application processes that `up` keeps running."""
+"""The application's processes: `up` keeps all of them running, and `run` starts one."""
 
 import os
+import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from config.home import Home
+from config.launcher.binaries import Binaries
 from config.launcher.programs import Program, python_module
 
 HOST = "127.0.0.1"
 MOST_BACKTESTS_AT_ONCE = 4
 
 
+@dataclass(frozen=True)
+class Worker:
+    pool: str
+    concurrency: int
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+# Each is named after the queue that it serves.
+WORKERS = {
+    "backtests": Worker("prefork", min(_usable_cores(), MOST_BACKTESTS_AT_ONCE)),
+    # Threads, so that every tick of a run reaches the process that holds its sandbox.
+    "ticks": Worker("threads", 16),
+    "orders": Worker("threads", 4),
+    "models": Worker("threads", 16),
+    # These wait on a model for hours, so they take neither a core nor a live persona's thread.
+    "persona-backtests": Worker("threads", 8),
+    "feeds": Worker("threads", 8),
+    "housekeeping": Worker("threads", 4),
+}
+ROLES = ["web", *WORKERS, "beat"]
+
+
 def application_programs(home: Home, port: int, env: Mapping[str, str]) -> list[Program]:
-    backtests_at_once = min(_usable_cores(), MOST_BACKTESTS_AT_ONCE)
     commands = {
-        "web": _web(port),
-        "backtests": _worker("backtests", pool="prefork", concurrency=backtests_at_once),
-        # Threads, so that every tick of a run reaches the process that holds its sandbox.
-        "ticks": _worker("ticks", pool="threads", concurrency=16),
-        "orders": _worker("orders", pool="threads", concurrency=4),
-        "models": _worker("models", pool="threads", concurrency=16),
-        # These wait on a model for hours, so they take neither a core nor a live persona's thread.
-        "persona-backtests": _worker("persona-backtests", pool="threads", concurrency=8),
-        "feeds": _worker("feeds", pool="threads", concurrency=8),
-        "housekeeping": _worker("housekeeping", pool="threads", concurrency=4),
-        "beat": _celery("beat", f"--schedule={home.folder('beat') / 'schedule'}"),
+        "web": web_command(HOST, port),
+        **{queue: worker_command(queue) for queue in WORKERS},
+        "beat": beat_command(home),
     }
     # With no mail server, the web process prints emails such as password resets.
     return [
@@ -32,11 +53,28 @@ def application_programs(home: Home, port: int, env: Mapping[str, str]) -> list[
     ]
 
 
-def _web(port: int) -> list[str]:
+def application_environment(home: Home) -> dict[str, str]:
+    """Our own variables, made fit for a process that starts in another folder."""
+    env = dict(os.environ)
+    for name, value in env.items():
+        if name.startswith(("TRADEHELM_", "SSL_CERT_")) and name.endswith(("_FILE", "_FOLDER")):
+            env[name] = os.path.abspath(os.path.expanduser(value))  # noqa: PTH100, PTH111
+    env.pop("TRADEHELM_DATABASE_ROLE", None)
+    return env | {
+        "TRADEHELM_HOME": str(home.path),
+        "TRADEHELM_CACHE": str(Binaries.current().cache),
+        # It is loaded already, and a restarted child must not differ from the others.
+        "TRADEHELM_ENV_FILE": os.devnull,
+        "DJANGO_SETTINGS_MODULE": "config.settings",
+        "PYTHONUNBUFFERED": "1",
+    }
+
+
+def web_command(host: str, port: int) -> list[str]:
     return python_module(
         "uvicorn",
         "config.asgi:application",
-        f"--host={HOST}",
+        f"--host={host}",
         f"--port={port}",
         "--workers=1",
         "--lifespan=off",
@@ -45,26 +83,29 @@ def _web(port: int) -> list[str]:
     )
 
 
-def _worker(queue: str, *, pool: str, concurrency: int) -> list[str]:
+def worker_command(queue: str, concurrency: int | None = None) -> list[str]:
+    worker = WORKERS[queue]
     # The heartbeat stays on: /healthz knows from it that a worker is alive.
     return _celery(
         "worker",
         f"--queues={queue}",
-        f"--hostname={queue}@%h",
-        f"--pool={pool}",
-        f"--concurrency={concurrency}",
+        # Not the pid, which is 1 in every container.
+        f"--hostname={queue}-{secrets.token_hex(4)}@%h",
+        f"--pool={worker.pool}",
+        f"--concurrency={concurrency or worker.concurrency}",
         # A thread pool that has reached its prefetch limit stalls until its next timer.
-        f"--prefetch-multiplier={0 if pool == 'threads' else 1}",
+        f"--prefetch-multiplier={0 if worker.pool == 'threads' else 1}",
         "--without-gossip",
         "--without-mingle",
     )
 
 
+def beat_command(home: Home | None = None) -> list[str]:
+    """Without a home, it keeps the times of its last runs in memory."""
+    if home is None:
+        return _celery("beat", "--scheduler=celery.beat:Scheduler")
+    return _celery("beat", f"--schedule={home.folder('beat') / 'schedule'}")
+
+
 def _celery(*arguments: str) -> list[str]:
     return python_module("celery", "--app=config.celery:app", *arguments, "--loglevel=INFO")
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -2,10 +2,8 @@
 
 import argparse
 import contextlib
-import errno
 import http.client
 import os
-import socket
 from typing import NoReturn
 
 import psutil
@@ -13,7 +11,8 @@ import psutil
 from config.errors import CommandFailed
 from config.home import Home
 from config.launcher.binaries import Binaries
-from config.launcher.roles import HOST, application_programs
+from config.launcher.ports import port_number, require_free_port
+from config.launcher.roles import HOST, application_environment, application_programs
 from config.launcher.signals import interrupt_on_stop_signals
 from config.launcher.supervisor import Child, supervising
 from config.launcher.terminal import say
@@ -25,7 +24,7 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="up", description=f"Start Tradehelm on {HOST}. Ctrl+C stops it."
     )
-    parser.add_argument("--port", type=_port_number, default=8000, help="default: %(default)s")
+    parser.add_argument("--port", type=port_number, default=8000, help="default: %(default)s")
     port = parser.parse_args(argv).port
     try:
         interrupt_on_stop_signals()
@@ -41,7 +40,7 @@ def _run(home: Home, port: int) -> NoReturn:
 
     address = f"http://{HOST}:{port}"
     with supervising(home) as supervisor:
-        _require_free_port(port)
+        require_free_port(HOST, port, command="up")
         _check_external_servers()
         env = _application_environment(home, address)
         say(f"Starting, with data in {home.path}")
@@ -53,7 +52,7 @@ def _run(home: Home, port: int) -> NoReturn:
             supervisor.run_to_end(migration(env), failure="Could not migrate the database")
             # Only migrations may log in as the owner, to whom row-level security is no limit.
             env.pop("DATABASE_OWNER_URL", None)
-            _require_free_port(port)
+            require_free_port(HOST, port, command="up")
             with supervisor.running(*application_programs(home, port, env)) as children:
                 web = next(child for child in children if child.role == "web")
                 supervisor.wait_until(
@@ -67,27 +66,6 @@ def _run(home: Home, port: int) -> NoReturn:
                     supervisor.keep_alive()
                 finally:
                     say("Stopping...")
-
-
-def _port_number(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 65535:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a port number from 1 to 65535")
-    return int(text)
-
-
-def _require_free_port(port: int) -> None:
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((HOST, port))
-        except OSError as error:
-            problem = (
-                "is already in use. Stop the program that holds it, or choose"
-                if error.errno == errno.EADDRINUSE
-                else f"cannot be used ({error.strerror}). Choose"
-            )
-            other = port + 1 if 1024 <= port < 65535 else 8000
-            raise CommandFailed(f"Port {port} {problem} another: up --port {other}") from None
 
 
 def _check_external_servers() -> None:
@@ -106,19 +84,12 @@ def _check_external_servers() -> None:
 
 
 def _application_environment(home: Home, address: str) -> dict[str, str]:
-    env = {
+    return {
         "TRADEHELM_RUNTIME_ENABLED": "1",
         "TRADEHELM_SITE_URL": address,
-        **os.environ,
+        **application_environment(home),
         **Binaries.current().sandbox_variables(),
-        "TRADEHELM_HOME": str(home.path),
-        # It is loaded already, and a restarted child must not differ from the others.
-        "TRADEHELM_ENV_FILE": os.devnull,
-        "DJANGO_SETTINGS_MODULE": "config.settings",
-        "PYTHONUNBUFFERED": "1",
     }
-    env.pop("TRADEHELM_DATABASE_ROLE", None)
-    return env
 
 
 def _listens(web: Child, port: int) -> bool:
