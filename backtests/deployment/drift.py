@@ -1,6 +1,6 @@
 """Replays a run's signals on its own bars, as a backtest, and explains each difference."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import asdict, replace
 from decimal import Decimal
@@ -81,23 +81,19 @@ class _Comparison:
         self._fillers = {
             (by.symbol, from_datetime(time), by.action in ENTRIES): by for by, time in filled
         }
+        self._entry_times = defaultdict[str, list[int]](list)
+        for symbol, time, is_entry in sorted(self._fillers):
+            if is_entry:
+                self._entry_times[symbol].append(time)
         self._signals = defaultdict[tuple[str, bool], list[tuple[int, Decision]]](list)
 
     def trades(self) -> list[dict[str, Any]]:
         expected, actual = spells_of(self._replayed()), spells_of(self._actual())
-        # However late it was filled, a signal's position belongs with that of its backtest.
-        made_by = {self._fillers[each.symbol, each.entry_time, True]: each for each in actual}
-        pairs: list[tuple[Spell | None, ...]] = []
-        others = []
-        for each in expected:
-            if (signal := self._signal_of(each, is_entry=True)) and signal in made_by:
-                pairs.append((each, made_by.pop(signal)))
-            else:
-                others.append(each)
-        taken = {own for _, own in pairs}
-        pairs += paired(others, [each for each in actual if each not in taken])
-        rows = sorted(pairs, key=lambda pair: min(each.entry_time for each in pair if each))
-        return [self._explained(*pair) for pair in rows]
+        pairs = paired(
+            {each: self._signal_of(each, is_entry=True) for each in expected},
+            {each: self._fillers[each.symbol, each.entry_time, True] for each in actual},
+        )
+        return [self._explained(*pair) for pair in pairs]
 
     def _replayed(self) -> list[Trade]:
         earlier = self._book.trades.filter(exit_time__lte=self._began)
@@ -122,12 +118,11 @@ class _Comparison:
         earlier = self._signals[decision.symbol, True]
         if not (self._run.thinks and decision.action in ENTRIES and earlier):
             return False
-        replay.close_before(step if self._terms.fill == "close" else step + 1)
+        replay.reach(step)
         since, until = from_datetime(earlier[-1][1].time), from_datetime(decision.time)
-        return decision.symbol in replay.simulator.book.positions and not any(
-            is_entry and symbol == decision.symbol and since <= time <= until
-            for symbol, time, is_entry in self._fillers
-        )
+        filled = self._entry_times[decision.symbol]
+        none_between = bisect_left(filled, since) == bisect_right(filled, until)
+        return decision.symbol in replay.simulator.book.positions and none_between
 
     def _actual(self) -> list[Trade]:
         """The positions that were opened within its bars."""

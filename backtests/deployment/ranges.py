@@ -27,6 +27,7 @@ from backtests.models import Backtest, BacktestStatus
 from backtests.results import stored_equity
 from backtests.validation.attempts import substance_of
 from market.core.times import MICROSECONDS_PER_DAY
+from market.importing.symbols import letters_of
 from risk.models import DailyEquity
 
 logger = logging.getLogger(__name__)
@@ -139,18 +140,14 @@ def _has_same_risk(backtest: Backtest, run: Run) -> bool:
     own, running = backtest.settings, run.settings | {"capital": run.context["initial_capital"]}
     # A quantity that the signal names is another share of another capital.
     scale = "size" if running["sizing"] == "percent" else "capital"
+    tested = {letters_of(each.symbol) for each in backtest.datasets}
     return (
         (own["sizing"], own[scale]) == (running["sizing"], running[scale])
-        and {_asset(d.symbol) for d in backtest.datasets} == {*map(_asset, run.context["symbols"])}
+        and tested == {*map(letters_of, run.context["symbols"])}
         and backtest.dataset.interval == interval_of(run)
         # Made-up prices say nothing about current ones.
         and not (run.book.account.feed and backtest.synthetic)
     )
-
-
-def _asset(symbol: str) -> str:
-    """Sources write a pair as BTC/USDT, BTC-USDT or BTCUSDT."""
-    return "".join(filter(str.isalnum, symbol)).upper()
 
 
 @lru_cache(maxsize=1_000)

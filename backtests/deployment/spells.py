@@ -1,7 +1,7 @@
 """Positions from entry to exit, paired between a run and its backtest."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -30,6 +30,9 @@ class Spell:
         return 1 if self.side == "long" else -1
 
 
+Pair = tuple[Spell | None, Spell | None]
+
+
 def as_trade(held: Position, time: int, price: Decimal) -> Trade:
     gain = held.signed_quantity * (price - held.entry_price) * held.rate
     side = "long" if held.direction > 0 else "short"
@@ -54,7 +57,21 @@ def spells_of(trades: Iterable[Trade]) -> list[Spell]:
     return sorted(spells, key=lambda each: each.entry_time)
 
 
-def paired(expected: list[Spell], actual: list[Spell]) -> Iterator[tuple[Spell | None, ...]]:
+def paired(expected: Mapping[Spell, Hashable], actual: Mapping[Spell, Hashable]) -> list[Pair]:
+    """Each spell comes with the signal that opened it, if one is known. In order of entry."""
+    # However late it was filled, a signal's position belongs with that of its backtest.
+    made_by = {signal: each for each, signal in actual.items()}
+    twins = {each: made_by.pop(signal) for each, signal in expected.items() if signal in made_by}
+    taken = set(twins.values())
+    rest = _overlapping(
+        [each for each in expected if each not in twins],
+        [each for each in actual if each not in taken],
+    )
+    pairs: list[Pair] = [*twins.items(), *rest]
+    return sorted(pairs, key=lambda pair: min(each.entry_time for each in pair if each))
+
+
+def _overlapping(expected: list[Spell], actual: list[Spell]) -> Iterator[Pair]:
     """Two are a pair if they hold the same side of a symbol at some time."""
     waiting = defaultdict(list)
     for each in actual:

@@ -41,12 +41,16 @@ class Replay:
 
     def signal(self, step: int, symbol: str, intent: Intent) -> None:
         """Hand over what the agent said at this step. Steps must come in order."""
-        # A signal that waits for the next open changes nothing in its own bar.
-        self.close_before(step if self._fills_at_close else step + 1)
+        self.reach(step)
         if not self.simulator.liquidated:
             if self._fills_at_close:
                 self.open()
             self.simulator.submit(self._times[step], symbol, intent)
+
+    def reach(self, step: int) -> None:
+        """Play all that a signal at this step could not change."""
+        # A signal that waits for the next open changes nothing in its own bar.
+        self.close_before(step if self._fills_at_close else step + 1)
 
     def open(self) -> list[Bar]:
         """Do all that comes before `on_bar` at the current step."""

@@ -19,7 +19,7 @@ from agents.models import Agent
 from agents.runtime.placement import settings_on
 from backtests.engine.validation.plan import Plan
 from backtests.evolution.config import Config
-from backtests.evolution.experience import backtests_of, first_moment, latest_moment
+from backtests.evolution.experience import latest_moment, policy_backtests, span_of
 from backtests.evolution.ground import choose_ground
 from backtests.evolution.models import Cycle, Evolution
 from backtests.models import UNFINISHED, Backtest, BacktestStatus
@@ -70,7 +70,7 @@ def start_cycle(
         raise Conflict(f"There is nothing to reflect on yet. Backtest {what}, or let it trade.")
     seen_from = seen_to - timedelta(days=config.window_days, microseconds=-1)
     if agent.is_persona and not backtest:
-        seen_from = max(seen_from, first_moment(agent) or seen_from)
+        seen_from = max(seen_from, span_of(agent)[0] or seen_from)
     cycle = Cycle(
         workspace_id=actor.workspace_id,
         agent=agent,
@@ -171,7 +171,7 @@ def _require_room(agent: Agent) -> None:
 
 
 def _source(agent: Agent, backtest_id: object) -> Backtest | None:
-    done = backtests_of(agent)
+    done = policy_backtests(agent)
     if backtest_id is None:
         return None if latest_moment(agent, None) else done.order_by("created_at").last()
     backtest: Backtest = Backtest.objects.fetch(agent.workspace_id, backtest_id)

@@ -31,6 +31,7 @@ from backtests.heartbeat import Heartbeat, NoLongerWanted
 from backtests.models import BacktestStatus
 from backtests.validation.attempts import (
     Ground,
+    code_substance_of,
     count_attempts,
     count_doubted,
     note_attempt,
@@ -201,7 +202,7 @@ class _Work:
             if not candidate.gates:
                 counted, excess = self._counted(), track.periods.excess(stitched(candidate))
                 luck = {"deflated_sharpe": deflated_sharpe(excess, counted)}
-                code = substance_of(cycle.version, {}, cycle.library)
+                code = code_substance_of(cycle.version, cycle.library)
                 doubted = count_doubted(cycle.agent, code, self._ground)
                 tries = {"counted_trials": counted, "doubted_trials": doubted}
                 candidate.metrics = track.metrics(candidate) | luck | tries

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Max, Min, Q, QuerySet
+from django.db.models import Case, Max, Min, Q, QuerySet, When
 from django.utils import timezone
 
 from agents.llm.quoting import untrusted
@@ -21,7 +21,7 @@ MOST_DECISIONS = 150
 _CHARACTERS = 400
 
 
-def backtests_of(agent: Agent) -> QuerySet[Backtest]:
+def policy_backtests(agent: Agent) -> QuerySet[Backtest]:
     """The finished ones. Another policy's decisions cannot be judged by the present one."""
     done = Backtest.objects.filter(version__agent=agent, status=BacktestStatus.DONE)
     rows: QuerySet[Backtest] = done.filter(_same_policy(agent))
@@ -29,9 +29,7 @@ def backtests_of(agent: Agent) -> QuerySet[Backtest]:
 
 
 def decisions_of(agent: Agent) -> QuerySet[Decision]:
-    rows = Decision.objects.within(agent.workspace_id).filter(origin=Origin.AGENT)
-    books, since = _own_trading(agent)
-    return rows.filter(book__in=books, created_at__gte=since)
+    return _decisions_in(agent, *_own_trading(agent))
 
 
 def trades_of(agent: Agent, backtest_id: UUID | None) -> QuerySet[Any]:
@@ -40,20 +38,21 @@ def trades_of(agent: Agent, backtest_id: UUID | None) -> QuerySet[Any]:
     return ClosedTrade.objects.filter(book__in=_own_trading(agent)[0]).order_by("id")
 
 
-def first_moment(agent: Agent) -> datetime | None:
-    moment: datetime | None = decisions_of(agent).aggregate(at=Min("time"))["at"]
-    return moment
+def span_of(agent: Agent) -> tuple[datetime | None, datetime | None]:
+    """Its own trading's first decision, and its latest decision or exit."""
+    books, since = _own_trading(agent)
+    decided = _decisions_in(agent, books, since).aggregate(first=Min("time"), last=Max("time"))
+    if agent.is_persona and decided["last"] is None:
+        return None, None
+    closed = ClosedTrade.objects.filter(book__in=books).aggregate(at=Max("exit_time"))["at"]
+    return decided["first"], max(filter(None, (decided["last"], closed)), default=None)
 
 
 def latest_moment(agent: Agent, backtest: Backtest | None) -> datetime | None:
     if backtest:
         stopped = backtest.persona.stopped_at if backtest.is_persona else None
         return stopped or datetime.combine(backtest.last_day, time.max, UTC)
-    decided = decisions_of(agent).aggregate(at=Max("time"))["at"]
-    if agent.is_persona and decided is None:
-        return None
-    closed = trades_of(agent, None).aggregate(at=Max("exit_time"))["at"]
-    return max(filter(None, (decided, closed)), default=None)
+    return span_of(agent)[1]
 
 
 def remembered(agent: Agent, owner: UUID, start: datetime, end: datetime) -> dict[str, Memory]:
@@ -90,6 +89,11 @@ def cited(names: Sequence[str], decisions: dict[str, Memory]) -> list[dict[str, 
     ]
 
 
+def _decisions_in(agent: Agent, books: set[UUID], since: datetime) -> QuerySet[Decision]:
+    rows = Decision.objects.within(agent.workspace_id).filter(origin=Origin.AGENT)
+    return rows.filter(book__in=books, created_at__gte=since)
+
+
 def _same_policy(agent: Agent) -> Q:
     return Q(version__choices__policy=agent.persona["policy"]) if agent.is_persona else Q()
 
@@ -97,10 +101,10 @@ def _same_policy(agent: Agent) -> Q:
 def _own_trading(agent: Agent) -> tuple[set[UUID], datetime]:
     """The books that share its latest run's clock, and since when its policy has run."""
     books, since = set[UUID](), timezone.now()
-    present = set(agent.runs.filter(_same_policy(agent)).values_list("id", flat=True))
+    is_present = Case(When(_same_policy(agent) & Q(agent=agent), then=True), default=False)
     runs = agent.runs.order_by("-created_at", "id")
-    rows = list(runs.values_list("id", "book", "book__account__replay", "created_at"))
-    for _, book, replay, began in takewhile(lambda row: row[0] in present, rows):
+    rows = list(runs.values_list(is_present, "book", "book__account__replay", "created_at"))
+    for _, book, replay, began in takewhile(lambda row: row[0], rows):
         if book == rows[0][1] or not (replay or rows[0][2]):
             books.add(book)
             since = began

@@ -9,6 +9,7 @@ from backtests.evolution.config import Config
 from backtests.evolution.models import Candidate
 
 Gate = tuple[str, bool, str]
+_DEFAULTS = Config.checked({})
 
 
 def gates_of(candidate: Candidate, current: Candidate, config: Config) -> list[dict[str, Any]]:
@@ -20,7 +21,7 @@ def gates_of(candidate: Candidate, current: Candidate, config: Config) -> list[d
 
 def is_validation(metrics: dict[str, Any]) -> bool:
     """Any trader may lower the gates, or retest a winner on the bars that it was chosen on."""
-    gates = _alone(metrics, Config.checked({}))
+    gates = _alone(metrics, _DEFAULTS)
     return all(passed for _, passed, _ in gates) and not metrics["doubted_trials"]
 
 

@@ -115,9 +115,10 @@ def _warnings(evolution: Evolution) -> Iterator[str]:
 def _is_scheduled(evolution: Evolution) -> bool:
     """By the agent's own clock, so that a replay's days count, and idle days do not."""
     agent, days = evolution.agent, evolution.config.interval_days
-    if days is None or (latest := experience.latest_moment(agent, None)) is None:
+    if days is None:
         return False
-    if (since := experience.first_moment(agent)) is None:
+    since, latest = experience.span_of(agent)
+    if since is None or latest is None:
         return False
     own = agent.cycles.filter(backtest_id=None, seen_to__range=(since, latest))
     since = own.aggregate(at=Max("seen_to"))["at"] or since
@@ -133,7 +134,7 @@ def _finished_run(evolution: Evolution) -> tuple[str, UUID | None]:
         ended = agent.runs.filter(ended_at__gt=since)
         if any(_trading_days(bars_of(run)) >= LEAST_TRADING_DAYS for run in ended):
             return "run", None
-    done = experience.backtests_of(agent).filter(finished_at__gt=since)
+    done = experience.policy_backtests(agent).filter(finished_at__gt=since)
     for backtest in done.order_by("-finished_at")[:5]:
         if _trading_days(backtest.load_series()) >= LEAST_TRADING_DAYS:
             return "run", backtest.id

@@ -39,6 +39,11 @@ def substance_of(
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
+def code_substance_of(version: AgentVersion, library: PinnedLibrary | None) -> str:
+    """The same for every choice of parameters."""
+    return substance_of(version, {}, library)
+
+
 def note_attempt(agent: Agent, substance: str, ground: Ground) -> None:
     own = {"workspace_id": agent.workspace_id, "family": _family(agent), "substance": substance}
     days = {"first_day": ground.first_day, "last_day": ground.last_day}
@@ -51,7 +56,7 @@ def count_attempts(agent: Agent, ground: Ground) -> int:
 
 
 def note_search(agent: Agent, tried: Collection[str], ground: Ground, doubted_code: str) -> None:
-    """`doubted_code` is the substance without parameters, or empty if the search was robust."""
+    """`doubted_code` is from `code_substance_of`, or empty if the search was robust."""
     rows = _overlapping(agent, ground).filter(substance__in=tried)
     if doubted_code:
         rows = rows.filter(first_day=ground.first_day, last_day=ground.last_day)

@@ -25,6 +25,7 @@ from backtests.models import UNFINISHED, BacktestStatus
 from backtests.validation.actions import end_optimisation, unfinished, wake_lanes
 from backtests.validation.attempts import (
     Ground,
+    code_substance_of,
     count_attempts,
     count_doubted,
     note_attempt,
@@ -159,7 +160,7 @@ class _Lane:
     def _conclude(self, done: list[Piece]) -> None:
         optimisation, study, agent = self._optimisation, self._study, self._agent
         tried = {self._substance(each) for each in done if not each.error}
-        code = substance_of(optimisation.version, {}, optimisation.library)
+        code = code_substance_of(optimisation.version, optimisation.library)
         first_test = study.feed.times.item(study.periods.edges[study.folds[0].test.start])
         tested = self._ground._replace(first_day=to_datetime(first_test).date())
         with workspace_scope(optimisation.workspace_id):

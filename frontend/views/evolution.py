@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 from accounts.access import Actor
 from agents.models import Agent
 from backtests.evolution import actions, promotion
-from backtests.evolution.experience import backtests_of
+from backtests.evolution.experience import policy_backtests
 from backtests.evolution.models import Promotion
 from frontend.forms.validation import EvolutionForm
 from frontend.presentation import settings_in_words
@@ -44,7 +44,7 @@ def overview(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse
         agent=agent,
         form=form,
         page=page_of(request, agent.cycles.order_by("-created_at"), 10),
-        backtests=backtests_of(agent)
+        backtests=policy_backtests(agent)
         .select_related("version", "dataset")
         .order_by("-created_at")[:_MOST_SHOWN],
         tree=tree,

@@ -39,7 +39,7 @@ class SymbolReader:
         """Warns of the first two symbols that may be one, written in two ways."""
         seen: dict[str, str] = {}
         for symbol in self._codes:
-            if (other := seen.setdefault(_letters_of(symbol), symbol)) != symbol:
+            if (other := seen.setdefault(letters_of(symbol), symbol)) != symbol:
                 return [f"{quoted(other)} and {quoted(symbol)} were read as different symbols."]
         return []
 
@@ -54,7 +54,8 @@ class SymbolReader:
         return code
 
 
-def _letters_of(symbol: str) -> str:
+def letters_of(symbol: str) -> str:
+    """Sources write one pair as BTC/USDT, BTC-USDT or btcusdt."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", symbol.casefold())))
 
 

@@ -291,6 +291,7 @@ def test_cycles_start_by_themselves_once_for_each_cause(owner, rider, monkeypatc
     assert started(interval_days=200, on_drawdown=0.9, on_loss_streak=50, after_run=True) == []
     assert (started(interval_days=20), started()) == (["schedule"], [])
     assert (started(on_loss_streak=3), started()) == (["warning"], [])
+    assert started(on_loss_streak=None) == []
     assert (started(on_drawdown=0.1), started()) == (["warning"], [])
     rider.do("stop")
     assert (started(), started()) == (["run"], [])
