@@ -1,6 +1,7 @@
 """Who is acting, in which workspace, and what they may do."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum
 from uuid import UUID
 
@@ -56,6 +57,7 @@ class Actor:
     scopes: frozenset[str] | None = None
     # Acting from the admin console, and not as a member.
     is_staff: bool = False
+    token_created_at: datetime | None = None
 
     @property
     def user(self) -> User:

@@ -58,6 +58,7 @@ GLOBAL_MODELS = {
     "market.Outage",
     "market.Stream",
     "market.StreamBar",
+    "mfa.Authenticator",
     "risk.Disclaimer",
     "risk.PlatformHalt",
     "sessions.Session",

@@ -30,9 +30,10 @@ DATABASE_COMMANDS = (OWNER_COMMANDS - {"makemigrations"}) | {
     "context",
     "reencrypt",
     "check_broker",
+    "reset_two_factor",
 }
 # Django names a command after its module, which can have no hyphen.
-_MODULE_NAMES = {"check-broker": "check_broker"}
+_MODULE_NAMES = {"check-broker": "check_broker", "reset-two-factor": "reset_two_factor"}
 
 
 def run_django_command(arguments: list[str]) -> None:

@@ -79,6 +79,7 @@ def web_command(host: str, port: int) -> list[str]:
         "--workers=1",
         "--lifespan=off",
         "--no-access-log",
+        "--no-proxy-headers",  # config/asgi.py reads them, from trusted proxies only.
         "--timeout-graceful-shutdown=3",
     )
 
