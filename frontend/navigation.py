@@ -8,23 +8,29 @@ from accounts.access import Permission
 from accounts.middleware import visit_of
 from accounts.notifications.reading import unread_count
 
-_SECTIONS = (
-    ("agents", "Agents", "agent"),
-    ("backtests", "Backtests", "chart"),
-    ("custom-indicators", "Indicators", "wave"),
-    ("routines", "Routines", "code"),
-    ("executors", "Executors", "grid"),
-    ("accounts", "Accounts", "wallet"),
-    ("inbox", "Approvals", "inbox"),
-    ("risk", "Risk", "shield"),
-    ("reports", "Reports", "page"),
-    ("screening", "Screening", "funnel"),
-    ("datasets", "Datasets", "data"),
-    ("models", "Models", "chip"),
-    ("integrations", "Integrations", "plug"),
-    ("workspace", "Workspace", "people"),
-    ("tokens", "API tokens", "key"),
-)
+_SECTIONS = {
+    "Build": (
+        ("agents", "Agents", "agent"),
+        ("backtests", "Backtests", "chart"),
+        ("custom-indicators", "Indicators", "wave"),
+        ("routines", "Routines", "code"),
+        ("datasets", "Datasets", "data"),
+        ("screening", "Screening", "funnel"),
+    ),
+    "Trade": (
+        ("accounts", "Accounts", "wallet"),
+        ("inbox", "Approvals", "inbox"),
+        ("risk", "Risk", "shield"),
+        ("executors", "Executors", "grid"),
+        ("reports", "Reports", "page"),
+    ),
+    "Set up": (
+        ("models", "Models", "chip"),
+        ("integrations", "Integrations", "plug"),
+        ("workspace", "Workspace", "people"),
+        ("tokens", "API tokens", "key"),
+    ),
+}
 # Where a section's pages are, other than below its own address.
 _ALSO = {
     "agents": ("/optimisations", "/cycles", "/runs"),
@@ -50,13 +56,12 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "unread_count": lambda: unread_count(visit.actor),
         "memberships": visit.memberships,
         "may": {permission.name.lower(): visit.actor.may(permission) for permission in Permission},
-        "sections": [
-            Link(
-                reverse(name),
-                label,
-                icon,
-                request.path.startswith((reverse(name), *_ALSO.get(name, ()))),
-            )
-            for name, label, icon in _SECTIONS
-        ],
+        "sections": {
+            group: [_link(request, *each) for each in links] for group, links in _SECTIONS.items()
+        },
     }
+
+
+def _link(request: HttpRequest, name: str, label: str, icon: str) -> Link:
+    url = reverse(name)
+    return Link(url, label, icon, request.path.startswith((url, *_ALSO.get(name, ()))))
