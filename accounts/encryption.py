@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from django.apps import apps
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
 
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 
@@ -38,7 +38,7 @@ def reencrypt_all() -> tuple[int, int]:
         workspace_ids = list(
             apps.get_model("accounts.Workspace").objects.values_list("id", flat=True)
         )
-    moved = unreadable = 0
+    moved, unreadable = _reencrypt_second_factors()
     for workspace_id in workspace_ids:
         with workspace_scope(workspace_id):
             for row, field in _locked_secrets():
@@ -49,6 +49,22 @@ def reencrypt_all() -> tuple[int, int]:
                 else:
                     row.save(update_fields=[field])
                     moved += 1
+    return moved, unreadable
+
+
+@transaction.atomic
+def _reencrypt_second_factors() -> tuple[int, int]:
+    """allauth keeps an app's `secret` and the recovery codes' `seed` inside a JSON field."""
+    moved = unreadable = 0
+    for row in apps.get_model("mfa.Authenticator").objects.select_for_update():
+        for name in row.data.keys() & {"secret", "seed"}:
+            try:
+                row.data[name] = encrypt(decrypt(row.data[name]))
+            except Undecryptable:
+                unreadable += 1
+            else:
+                row.save(update_fields=["data"])
+                moved += 1
     return moved, unreadable
 
 

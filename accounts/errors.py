@@ -27,3 +27,15 @@ class Conflict(Refused):
     """The present state forbids it."""
 
     status = 409
+
+
+class TooMany(Refused):
+    status = 429
+
+    def __init__(self, cause: str, wait_seconds: int) -> None:
+        super().__init__(cause)
+        self.wait_seconds = wait_seconds
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": str(self.wait_seconds)}

@@ -4,8 +4,9 @@ import warnings
 from importlib import import_module
 from typing import Any
 
+from django.conf import settings
 from django.core.asgi import get_asgi_application
-from django.urls import re_path
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 # Each request runs in a thread of its own, which could never reuse a connection.
@@ -15,9 +16,7 @@ warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronou
 
 _django = get_asgi_application()
 
-from channels.auth import AuthMiddlewareStack  # noqa: E402
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
-from channels.security.websocket import AllowedHostsOriginValidator  # noqa: E402
 
 from config.body_limit import limit_bodies  # noqa: E402
 from frontend.consumers import token_route, websocket_routes  # noqa: E402
@@ -32,11 +31,8 @@ async def _http(scope: Any, receive: Any, send: Any) -> None:
         await _django(scope, receive, send)
 
 
-_for_pages = AllowedHostsOriginValidator(AuthMiddlewareStack(URLRouter(websocket_routes)))
-application = ProtocolTypeRouter(
-    {
-        "http": limit_bodies(_http),
-        # No browser sends a token unasked, so that route needs no check of its origin.
-        "websocket": URLRouter([token_route, re_path("", _for_pages)]),  # type: ignore[list-item]
-    }
+_routed: Any = ProtocolTypeRouter(
+    {"http": limit_bodies(_http), "websocket": URLRouter([token_route, *websocket_routes])}
 )
+# uvicorn runs with --no-proxy-headers, since it would believe any client on this machine.
+application = ProxyHeadersMiddleware(_routed, settings.TRUSTED_PROXIES)

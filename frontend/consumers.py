@@ -1,30 +1,67 @@
 """Pushes a workspace's announcements to its members' open pages, and to their programs."""
 
+import asyncio
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import Error as DatabaseError
+from django.http import HttpRequest, parse_cookie
 from django.urls import path
 
+from accounts.actions.signing_in import SESSION_ENDED
+from accounts.actions.workspaces import memberships_of
 from accounts.api.authentication import reader_of
 from accounts.events import group_of
-from accounts.models import Membership, User
-from accounts.tenancy import workspace_scope
+from accounts.models import User
 
-_LOSSES_OF_ACCESS = ("member_removed", "token_revoked")
+# Some losses of access are not announced, and Redis can lose the announcement of any.
+RECHECK_SECONDS = 30.0
+_LOSSES_OF_ACCESS = ("member_removed", "token_revoked", "workspace_closed", SESSION_ENDED)
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def is_our_origin(origin: str) -> bool:
+    try:
+        return _origin(origin) == _origin(settings.SITE_URL)
+    except ValueError:
+        return False
+
+
+def _origin(url: str) -> tuple[object, ...]:
+    """A site on this machine answers to each of the machine's names for itself."""
+    parts = urlsplit(url)
+    host = _LOOPBACK[0] if parts.hostname in _LOOPBACK else parts.hostname
+    return parts.scheme, host, parts.port or {"http": 80, "https": 443}.get(parts.scheme)
 
 
 class WorkspaceConsumer(AsyncJsonWebsocketConsumer):
     _workspace_id: UUID | None = None
+    _watch: asyncio.Task[None] | None = None
 
     def admitted_to(self) -> UUID | None:
-        user, workspace_id = self.scope["user"], self.scope["url_route"]["kwargs"]["workspace_id"]
-        if not isinstance(user, User):
+        """Reads the session afresh each time, as a page's request would."""
+        if not is_our_origin(self._header(b"origin")):
             return None
-        with workspace_scope(workspace_id):
-            members = Membership.objects.within(workspace_id)
-            return workspace_id if members.filter(user=user).exists() else None
+        request, cookies = HttpRequest(), parse_cookie(self._header(b"cookie"))
+        request.session = SessionStore(cookies.get(settings.SESSION_COOKIE_NAME))
+        if not isinstance(user := get_user(request), User):
+            return None
+        wanted: UUID = self.scope["url_route"]["kwargs"]["workspace_id"]
+        return wanted if any(each.workspace_id == wanted for each in memberships_of(user)) else None
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            if self._watch:
+                self._watch.cancel()
 
     async def connect(self) -> None:
         self._workspace_id = await database_sync_to_async(self.admitted_to)()
@@ -33,31 +70,43 @@ class WorkspaceConsumer(AsyncJsonWebsocketConsumer):
             return
         await self.channel_layer.group_add(group_of(self._workspace_id), self.channel_name)
         await self.accept()
+        self._is_admitted, self._watch = True, asyncio.create_task(self._watch_access())
 
     async def disconnect(self, code: int) -> None:
         if self._workspace_id:
+            self._is_admitted = False
             await self.channel_layer.group_discard(group_of(self._workspace_id), self.channel_name)
-            self._workspace_id = None
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
         """Clients only listen."""
 
     async def announcement(self, event: dict[str, Any]) -> None:
         body = event["body"]
-        if self._workspace_id is None:
-            return
-        if (
-            body["topic"] in _LOSSES_OF_ACCESS
-            and not await database_sync_to_async(self.admitted_to)()
-        ):
-            await self.disconnect(0)
-            await self.close()
-        else:
+        if body["topic"] in _LOSSES_OF_ACCESS:
+            await self._check_access()
+        if self._is_admitted and body["topic"] != SESSION_ENDED:
             await self.send_json(body)
+
+    async def _watch_access(self) -> None:
+        while self._is_admitted:
+            await asyncio.sleep(RECHECK_SECONDS)
+            await self._check_access()
+
+    async def _check_access(self) -> None:
+        with suppress(DatabaseError):  # Access that cannot be confirmed ends too.
+            if await database_sync_to_async(self.admitted_to)():
+                return
+        if self._is_admitted:
+            self._is_admitted = False
+            await self.close()
+
+    def _header(self, name: bytes) -> str:
+        return dict(self.scope["headers"]).get(name, b"").decode("latin-1")
 
 
 class TokenConsumer(WorkspaceConsumer):
     def admitted_to(self) -> UUID | None:
+        """No browser sends a token unasked, so the origin does not matter."""
         actor = reader_of(self.scope["headers"])
         return actor.workspace_id if actor else None
 

@@ -1,15 +1,17 @@
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
-from accounts.errors import Refused
+from accounts.errors import Refused, TooMany
+from accounts.two_factor import SecondFactorNeeded
 from frontend.views.errors import error_page
 
 View = Callable[[HttpRequest], HttpResponse]
 
 _POLICY = (
-    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
-    "object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+    "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data:; object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
 )
 
 
@@ -33,4 +35,15 @@ class RefusalPages:
         return self._get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return error_page(request, error.status, str(error)) if isinstance(error, Refused) else None
+        return refusal_page(request, error) if isinstance(error, Refused) else None
+
+
+def refusal_page(request: HttpRequest, refusal: Refused) -> HttpResponse:
+    context = {"message": str(refusal)}
+    if isinstance(refusal, TooMany):
+        response = render(request, "frontend/too_many.html", context, status=refusal.status)
+        response["Retry-After"] = refusal.wait_seconds
+        return response
+    if isinstance(refusal, SecondFactorNeeded):
+        return render(request, "frontend/second_factor_needed.html", context, status=refusal.status)
+    return error_page(request, refusal.status, str(refusal))

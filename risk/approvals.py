@@ -14,6 +14,7 @@ from risk.dispatch import dispatch_soon
 from risk.executors.running import advance
 from risk.live import catch_up
 from risk.models import Decision
+from risk.real_money import require_second_factor
 
 
 def decisions_of(actor: Actor) -> QuerySet[Decision]:
@@ -24,6 +25,7 @@ def approve(actor: Actor, agent_id: UUID, seq: int) -> Decision:
     """It is sized and judged again now, so the result may still be a refusal."""
     with trading_lock(actor.workspace_id):
         decision = _pending(actor, agent_id, seq)
+        require_second_factor(actor, pk=decision.book.account_id)
         catch_up(decision.book.account)
         admit_approved(decision, actor.user.email)
         summary = f"Approved decision {seq} of {decision.book.name}, which was {decision.verdict}"

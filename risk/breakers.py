@@ -21,6 +21,7 @@ from risk.core.envelope import Envelope
 from risk.core.watch import Watch
 from risk.limits import wider_envelopes
 from risk.models import DailyEquity, Guard
+from risk.real_money import require_second_factor
 
 
 def with_guard(book: Book) -> Book:
@@ -77,6 +78,7 @@ def reset_breakers(actor: Actor, agent_id: UUID) -> None:
     with trading_lock(actor.workspace_id):
         guards = Guard.objects.within(actor.workspace_id).filter(book__agent_id=agent_id)
         tripped = list(guards.exclude(breaker=""))
+        require_second_factor(actor, pk__in=[guard.book.account_id for guard in tripped])
         if not tripped:
             raise Conflict("No breaker of this agent is tripped.")
         for guard in tripped:

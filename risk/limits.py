@@ -14,7 +14,9 @@ from brokers.core.terms import InvalidSetting
 from brokers.models import BrokerAccount
 from risk import ledger
 from risk.core.envelope import Envelope, parse_envelope
+from risk.core.loosening import loosened
 from risk.models import Limits
+from risk.real_money import require_second_factor
 from risk.second_person import is_held
 
 Parsed = TypeVar("Parsed")
@@ -43,6 +45,8 @@ def set_envelope(actor: Actor, account_id: UUID | None, envelope: Any) -> None:
         scope, target = ("account", account.id) if account else ("workspace", actor.workspace_id)
         before = {"envelope": wider_envelopes(actor.workspace_id, account_id).get(scope, {})}
         name = str(account or "the workspace")
+        if loosened(before, {"envelope": limits}):
+            require_second_factor(actor, **{"pk": account.id} if account else {})
         if not is_held(actor, scope, target, name, before, {"envelope": limits}):
             store_envelope(actor, account, limits)
 

@@ -22,6 +22,7 @@ from risk.dispatch import dispatch_soon, settle_cancellations
 from risk.executors.ending import end_executors
 from risk.live import catch_up
 from risk.models import Executor
+from risk.real_money import require_second_factor
 from risk.settlement import take_report
 
 _AMENDABLE = ("quantity", "price", "stop_loss", "take_profit")
@@ -40,6 +41,7 @@ def place_entry(
     with trading_lock(actor.workspace_id):
         account = BrokerAccount.objects.fetch(actor.workspace_id, account_id)
         actor.require(Permission.TRADE)
+        require_second_factor(actor, pk=account.id)
         book = account.books.filter(agent_id=agent, closed=False, is_external=False).first()
         if book is None:
             raise Invalid("agent", "That agent has no book on this account. Start it here first.")
@@ -106,6 +108,7 @@ def amend_order(actor: Actor, order_id: UUID, **numbers: float | None) -> None:
     with trading_lock(actor.workspace_id):
         order = Order.objects.fetch(actor.workspace_id, order_id)
         actor.require(Permission.TRADE)
+        require_second_factor(actor, pk=order.account_id)
         _require_open(order)
         if not order.can_be_amended:
             raise Conflict("Only a limit or stop entry that rests, unfilled, can be amended.")

@@ -7,6 +7,8 @@ import tempfile
 
 for _name in ("DATABASE_URL", "DATABASE_OWNER_URL", "REDIS_URL", "EMAIL_URL", "TRADEHELM_SITE_URL"):
     os.environ.pop(_name, None)
+for _name in ("SIGN_UP", "REQUIRE_TWO_FACTOR", "TRUSTED_PROXIES"):
+    os.environ.pop(f"TRADEHELM_{_name}", None)
 # No test may spend a developer's money.
 _OUTSIDE = tuple(
     f"TRADEHELM_{each}" for each in ("MODEL", "LIVE", "CTRADER", "ALPACA", "IBKR", "BINANCE")
@@ -23,4 +25,6 @@ os.environ.update(
     TRADEHELM_HOME=_home,
     TRADEHELM_DATABASE_POOL="0",
     TRADEHELM_ENV_FILE=os.devnull,
+    # Tests sign up and poll far faster than people do. Those of the limits set their own.
+    TRADEHELM_RATE_LIMITS="off",
 )

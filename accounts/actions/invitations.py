@@ -63,14 +63,18 @@ def withdraw_invitation(actor: Actor, invitation_id: UUID) -> None:
     invitation.delete()
 
 
-def invitation_for(user: User, secret: str) -> Invitation:
+def open_invitation(secret: str) -> Invitation | None:
     with across_workspaces(Crossing.SECRET_LOOKUP):
-        invitation = (
+        invitation: Invitation | None = (
             Invitation.objects.select_related("workspace", "invited_by__user")
             .filter(digest=digest_of(secret), expires_at__gt=timezone.now())
             .first()
         )
-    if invitation is None:
+    return invitation
+
+
+def invitation_for(user: User, secret: str) -> Invitation:
+    if (invitation := open_invitation(secret)) is None:
         raise NotFound(_GONE)
     if user.email.lower() != invitation.email:
         raise Forbidden("This invitation is for another email address. Sign in with that one.")

@@ -70,4 +70,4 @@ def actor_for_token(secret: str) -> Actor | None:
             ApiToken.objects.filter(pk__in=list(free.values_list("pk", flat=True))).update(
                 last_used_at=timezone.now()
             )
-    return Actor(token.membership, frozenset(token.scopes))
+    return Actor(token.membership, frozenset(token.scopes), token_created_at=token.created_at)

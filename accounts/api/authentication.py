@@ -3,12 +3,15 @@ from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, Throttled
 from rest_framework.request import Request
 
 from accounts.access import Actor, Permission
 from accounts.actions.tokens import actor_for_token
+from accounts.errors import TooMany
 from accounts.models import User
+from accounts.rate_limits import address_of, spend
+from accounts.rates import Limit
 from accounts.tenancy import enter_workspace
 
 
@@ -17,9 +20,19 @@ def bearer_secret(authorization: str) -> str | None:
     return secret.strip() if scheme.lower() == "bearer" else None
 
 
+def secret_in(headers: Iterable[tuple[bytes, bytes]]) -> str | None:
+    return bearer_secret(dict(headers).get(b"authorization", b"").decode("latin-1"))
+
+
+def count_request(actor: Actor, secret: str) -> None:
+    # In this order, so that one runaway program does not use up its user's other tokens.
+    spend(Limit.TOKEN, secret)
+    spend(Limit.USER, actor.user.pk)
+
+
 def reader_of(headers: Iterable[tuple[bytes, bytes]]) -> Actor | None:
     """For an ASGI connection: the actor of its token, if that may read."""
-    secret = bearer_secret(dict(headers).get(b"authorization", b"").decode("latin-1"))
+    secret = secret_in(headers)
     actor = actor_for_token(secret) if secret else None
     return actor if actor and actor.may(Permission.READ) else None
 
@@ -30,13 +43,28 @@ class BearerToken(BaseAuthentication):
         if secret is None:
             return None
         actor = actor_for_token(secret)
-        if actor is None:
-            raise AuthenticationFailed("The token is unknown or was revoked.")
+        try:
+            if actor is None:
+                spend(Limit.BAD_SECRET, address_of(request))
+                raise AuthenticationFailed("The token is unknown or was revoked.")
+            if not _halts(request):
+                count_request(actor, secret)
+        except TooMany as refusal:
+            throttled = Throttled(detail=str(refusal))
+            throttled.wait = refusal.wait_seconds  # type: ignore[attr-defined]
+            raise throttled from None
         enter_workspace(actor.workspace_id)
         return actor.user, actor
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+def _halts(request: Request) -> bool:
+    """Killing, stopping, closing and cancelling are never limited, and never wait for Redis."""
+    view = (request.parser_context or {}).get("view")
+    needed = getattr(view, "permission_to_change", None)
+    return request.method == "POST" and needed is Permission.HALT
 
 
 class BearerTokenScheme(OpenApiAuthenticationExtension):

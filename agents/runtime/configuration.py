@@ -12,8 +12,10 @@ from brokers.models import Book, BrokerAccount
 from risk.core.envelope import parse_envelope
 from risk.core.gate import AUTONOMIES
 from risk.core.goals import parse_goals
+from risk.core.loosening import loosened
 from risk.limits import checked
 from risk.mandates import grant, require_envelope, require_settled
+from risk.real_money import require_second_factor
 from risk.second_person import is_held
 from risk.withdrawal import withdraw_entries, withdraw_everything
 
@@ -33,6 +35,9 @@ def configure(actor: Actor, agent: Agent, changes: Mapping[str, Any]) -> None:
     old, new = (
         {"envelope": each.envelope, "goals": each.goals} for each in (before, mandate_of(agent))
     )
+    autonomy = changes.get("autonomy", agent.autonomy)
+    if loosened(old, new) or AUTONOMIES.index(autonomy) > AUTONOMIES.index(before.autonomy):
+        require_second_factor(actor, pk__in=agent.accounts.all())
     if is_held(actor, "agent", agent.id, agent.name, old, new):
         agent.envelope, agent.goals = before.envelope, before.goals
     if "symbols" in changes:

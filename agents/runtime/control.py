@@ -31,6 +31,7 @@ from risk.dispatch import dispatch_later
 from risk.halt_state import halt_covering
 from risk.mandates import Mandate, grant, open_book
 from risk.models import Halt, HaltScope
+from risk.real_money import require_second_factor
 from risk.withdrawal import withdraw_everything, withdraw_executors, withdraw_waiting_entries
 
 # Each may refuse a start. They come from the apps above this one.
@@ -49,6 +50,7 @@ def start_agent(
         agent = _fetch(actor, agent_id)
         actor.require(Permission.TRADE)
         accounts = launch.accounts(agent)
+        require_second_factor(actor, pk__in=[account.id for account in accounts])
         if agent.status == AgentStatus.RUNNING:
             raise Conflict("The agent is already running.")
         if obstacle := why_unable(agent, accounts):

@@ -10,6 +10,7 @@ from agents.runtime.control import mandate_of
 from brokers.models import Book, BrokerAccount
 from risk.limits import store_envelope
 from risk.mandates import grant
+from risk.real_money import require_second_factor
 from risk.second_person import settle_change, store_rule
 
 
@@ -20,6 +21,7 @@ def approve_change(actor: Actor, change_id: UUID) -> None:
             store_rule(actor, change.limits["second_person"])
         elif change.scope == "agent":
             agent = Agent.objects.fetch(actor.workspace_id, change.target)
+            require_second_factor(actor, pk__in=agent.accounts.all())
             agent.envelope, agent.goals = change.limits["envelope"], change.limits["goals"]
             if agent.is_persona:
                 save_persona(actor, agent, {})
@@ -28,6 +30,7 @@ def approve_change(actor: Actor, change_id: UUID) -> None:
                 grant(actor, book, mandate_of(agent), arming=False)
         else:
             account = BrokerAccount.objects.within(actor.workspace_id).filter(pk=change.target)
+            require_second_factor(actor, **{"pk": change.target} if account else {})
             store_envelope(actor, account.first(), change.limits["envelope"])
 
 

@@ -8,9 +8,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from accounts.errors import OUR_OWN_FAULT, Invalid, Refused
+from accounts.errors import OUR_OWN_FAULT, Invalid, Refused, TooMany
+from accounts.rate_limits import address_of
 from agents.signals.alerts import MAX_BYTES
-from agents.signals.receiving import TooMany, receive
+from agents.signals.receiving import receive
 
 logger = logging.getLogger(__name__)
 
@@ -20,11 +21,11 @@ logger = logging.getLogger(__name__)
 @require_POST
 def hook(request: HttpRequest, signal_secret: str) -> HttpResponse:
     try:
-        decisions = receive(signal_secret, request.read(MAX_BYTES + 1))
+        decisions = receive(signal_secret, request.read(MAX_BYTES + 1), address_of(request))
     except Invalid as refusal:
         return JsonResponse({refusal.field: [str(refusal)]}, status=refusal.status)
     except Refused as refusal:
-        headers = {"Retry-After": "60"} if isinstance(refusal, TooMany) else None
+        headers = refusal.headers if isinstance(refusal, TooMany) else None
         return JsonResponse({"detail": str(refusal)}, status=refusal.status, headers=headers)
     except Exception:
         logger.exception("An alert failed")

@@ -9,9 +9,11 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from accounts.errors import Conflict, Invalid, NotFound, Refused
+from accounts.errors import Conflict, Invalid, NotFound, Refused, TooMany
 from accounts.events import announce
 from accounts.locks import trading_lock
+from accounts.rate_limits import spend
+from accounts.rates import Limit
 from accounts.secrets import digest_of
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.llm.replies import storable
@@ -34,15 +36,12 @@ MINUTE = timedelta(minutes=1)
 KEPT_FOR = timedelta(days=30)
 
 
-class TooMany(Refused):
-    status = 429
-
-
-def receive(secret: str, body: bytes) -> list[Decision] | None:
+def receive(secret: str, body: bytes, sender: str) -> list[Decision] | None:
     """None for a duplicate. What it raises, it has also noted among the agent's alerts."""
     with across_workspaces(Crossing.SECRET_LOOKUP):
         address = SignalAddress.objects.filter(digest=digest_of(secret)).first()
     if address is None:
+        spend(Limit.BAD_SECRET, sender)
         raise NotFound("There is no such address.")
     text = storable(body[:MAX_BYTES].decode("utf-8-sig", "replace"))
     alert = Alert(workspace_id=address.workspace_id, agent_id=address.agent_id, text=text)
@@ -117,4 +116,4 @@ def _alerts_of(agent_id: UUID) -> QuerySet[Alert]:
 
 def _require_room(agent_id: UUID) -> None:
     if _alerts_of(agent_id).filter(created_at__gt=timezone.now() - MINUTE).count() >= MOST_A_MINUTE:
-        raise TooMany(f"An agent takes {MOST_A_MINUTE} alerts a minute. This one was dropped.")
+        raise TooMany(f"An agent takes {MOST_A_MINUTE} alerts a minute. This one was dropped.", 60)

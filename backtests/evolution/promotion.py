@@ -27,6 +27,7 @@ from agents.tools.acting import acting_for
 from backtests.evolution.actions import config_of, fetch_cycle
 from backtests.evolution.models import Cycle, Promotion
 from backtests.validation.attempts import substance_of
+from risk.real_money import require_second_factor
 
 
 def offer(cycle: Cycle) -> str:
@@ -158,6 +159,7 @@ def _runs_as_saved(agent: Agent, run: Run) -> bool:
 
 def _apply(actor: Actor, agent: Agent, value: dict[str, Any]) -> tuple[Agent, str]:
     """A paper run is restarted with it, unless that would start other edits too."""
+    require_second_factor(actor, pk__in=agent.accounts.all())
     run = agent.runs.filter(ended_at=None).first()
     may_restart = run and not has_real_money(agent) and _runs_as_saved(agent, run)
     if "policy" in value:

@@ -13,12 +13,15 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from rest_framework.renderers import JSONRenderer
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from accounts.access import Actor
-from accounts.api.authentication import reader_of
-from accounts.errors import Invalid, Refused
+from accounts.api.authentication import count_request, reader_of, secret_in
+from accounts.errors import Invalid, Refused, TooMany
 from accounts.models import Scope
+from accounts.rate_limits import network_of, spend
+from accounts.rates import Limit
 from accounts.tenancy import workspace_scope
 from frontend.mcp.catalogue import TOOLS
 
@@ -30,17 +33,31 @@ INSTRUCTIONS = (
     "the disclaimer, confirms real money or loosens a limit. A backtest promises no profit."
 )
 _NO_TOKEN = "Send an API token with the read scope, as `Authorization: Bearer TOKEN`."
+_GREETINGS = ("server/discover", "initialize", "notifications/initialized", "tools/list")
+_STOPS = {
+    ("manage_trading_agent", "stop_agent"),
+    ("manage_executors", "stop"),
+    ("manage_controllers", "stop"),
+}
 _FAILED = "Tradehelm itself failed. The server's log says why."
 
 
 async def serve(scope: Any, receive: Any, send: Any) -> None:
     # As for Django's requests: a thread of its own, so that a slow call holds up no other.
     async with ThreadSensitiveContext():
-        actor = await database_sync_to_async(reader_of)(scope["headers"])
-        if actor is None:
-            refusal = JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
-            await refusal(scope, receive, send)
+        try:
+            body = await Request(scope, receive).body()
+        except ClientDisconnect:
             return
+        actor = await database_sync_to_async(_admit)(scope, body)
+        if isinstance(actor, JSONResponse):
+            await actor(scope, receive, send)
+            return
+        unread = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Any:
+            return unread.pop() if unread else await receive()
+
         server: Server[Any] = Server(
             "tradehelm",
             instructions=INSTRUCTIONS,
@@ -49,7 +66,34 @@ async def serve(scope: Any, receive: Any, send: Any) -> None:
         )
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with manager.run():
-            await manager.handle_request(scope, receive, send)
+            await manager.handle_request(scope, receive_again, send)
+
+
+def _admit(scope: Any, body: bytes) -> Actor | JSONResponse:
+    """The token's actor, or the refusal."""
+    actor, secret = reader_of(scope["headers"]), secret_in(scope["headers"])
+    try:
+        if secret and actor is None:
+            spend(Limit.BAD_SECRET, network_of((scope.get("client") or [""])[0]))
+        elif secret and actor and _is_counted(body):
+            count_request(actor, secret)
+    except TooMany as refusal:
+        return JSONResponse({"detail": str(refusal)}, refusal.status, refusal.headers)
+    return actor or JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
+
+
+def _is_counted(body: bytes) -> bool:
+    """A stop is never limited, nor is the greeting that a client needs before it."""
+    try:
+        message = json.loads(body)
+    except (ValueError, RecursionError):
+        return True
+    match message:
+        case {"method": str(method)} if method in _GREETINGS:
+            return False
+        case {"params": {"name": str(name), "arguments": {"action": str(action)}}}:
+            return (name, action) not in _STOPS
+    return True
 
 
 def without_approval(actor: Actor) -> Actor:

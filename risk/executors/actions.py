@@ -37,6 +37,7 @@ from risk.executors.models import Executor, ExecutorStatus
 from risk.executors.running import advance, venue_of
 from risk.live import catch_up
 from risk.models import Decision
+from risk.real_money import require_second_factor
 
 MAX_REASONING = 2_000
 # The agents' app says whether a book's agent is running there.
@@ -112,6 +113,8 @@ def create_executor(
     with trading_lock(actor.workspace_id):
         book = _book(actor, book_id)
         actor.require(Permission.TRADE)
+        if not rehearsing:
+            require_second_factor(actor, pk=book.account_id)
         executor = _draft(book, kind, config)
         checked_text("reasoning", reasoning, MAX_REASONING)
         if not (rehearsing or is_running(book)):

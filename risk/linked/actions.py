@@ -18,6 +18,7 @@ from risk.decisions import end_pending, void_order
 from risk.dispatch import dispatch_later
 from risk.executors.ending import end_executors
 from risk.models import Decision
+from risk.real_money import require_second_factor
 from risk.withdrawal import withdraw_entries
 
 LIVE_PHRASE = "trade real money"
@@ -48,6 +49,7 @@ def unlink_account(actor: Actor, account_id: UUID) -> BrokerAccount:
 def allow_real_money(actor: Actor, account_id: UUID, confirmation: str) -> BrokerAccount:
     with trading_lock(actor.workspace_id):
         account = _linked(actor, account_id)
+        require_second_factor(actor, pk=account.id)
         if not account.is_live:
             raise Conflict(f"{account} is a demo account.")
         if not settings.LIVE_TRADING:

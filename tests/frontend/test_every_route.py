@@ -115,7 +115,7 @@ def test_members_read_every_page_and_users_text_stays_text(database, owner, ids,
     assert contents(database, owner.workspace_id) == before
 
 
-def connects(path, client, origin=b"http://127.0.0.1"):
+def connects(path, client, origin=b"http://127.0.0.1:8000"):
     cookies = "; ".join(f"{name}={each.value}" for name, each in client.cookies.items())
     headers = [(b"origin", origin), (b"cookie", cookies.encode())]
 
