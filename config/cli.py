@@ -29,6 +29,7 @@ SUMMARIES = {
     "token": "Print a new API token for a user, while `up` runs",
     "context": "Print a symbol's news and calendar as of a date, while `up` runs",
     "staff": "Let a user into the admin console, while `up` runs",
+    "reset-two-factor": "Turn off a user's lost second factor, while `up` runs",
     "check-broker": "Take one small order through a linked demo account, while `up` runs",
     "verify_ledger": "Check the ledgers, while `up` runs",
     "test": "Run the tests against servers of their own",

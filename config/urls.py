@@ -7,7 +7,7 @@ from agents.signals.hook import hook
 from frontend.console import console
 
 urlpatterns = [
-    path("accounts/", include("allauth.account.urls")),
+    path("accounts/", include("frontend.account_urls")),
     path("admin/", console.urls),
     path("admin", require_safe(RedirectView.as_view(pattern_name="admin:index"))),
     path("api/schema", SpectacularAPIView.as_view(), name="schema"),

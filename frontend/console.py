@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, cast
 from uuid import UUID
 
-from allauth.account.decorators import secure_admin_login
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,10 +13,12 @@ from django.views.decorators.http import require_http_methods
 from accounts.errors import Invalid, Refused
 from accounts.models import User, Workspace
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
+from accounts.two_factor import may_use_console
 from agents.runtime import control
 from agents.runtime.overview import stalled_books
 from brokers.models import Book
 from frontend.views.pages import page_of
+from frontend.views.two_factor import console_entrance
 from risk import consent, halts
 from risk.models import Consent, Disclaimer, Halt, LedgerEntry, PlatformHalt
 from risk.oversight import as_overseer, book_risks
@@ -28,8 +29,10 @@ class Console(admin.AdminSite):
     enable_nav_sidebar = False
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        """Through the site's own sign-in, with its rate limits."""
-        return cast(HttpResponse, secure_admin_login(super().login)(request, extra_context))
+        return console_entrance(request)
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return super().has_permission(request) and may_use_console(cast(User, request.user))
 
     def get_urls(self) -> list[Any]:
         view = self.admin_view(require_http_methods(["GET", "POST"])(self.workspace))

@@ -18,6 +18,7 @@ from agents.checks import merged_settings
 from agents.models import Agent, AgentKind, AgentStatus
 from agents.runtime.configuration import configure
 from agents.signals.models import Alert, SignalAddress
+from risk.real_money import require_second_factor
 
 
 @transaction.atomic
@@ -59,6 +60,7 @@ def replace_address(actor: Actor, agent_id: UUID) -> str:
     with trading_lock(actor.workspace_id):
         agent, secret = fetch_signal_agent(actor, agent_id), new_secret()
         actor.require(Permission.TRADE)
+        require_second_factor(actor, pk__in=agent.accounts.all())
         SignalAddress.objects.update_or_create(
             workspace_id=actor.workspace_id, agent=agent, defaults={"digest": digest_of(secret)}
         )
