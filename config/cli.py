@@ -12,6 +12,8 @@ from config.errors import CommandFailed
 COMMAND_MODULES = {
     "up": "config.launcher.up",
     "run": "config.launcher.run",
+    "backup": "config.backups.backup",
+    "restore": "config.backups.restore",
     "test": "config.launcher.run_tests",
     "setup": "config.launcher.set_up",
     "backtest": "config.commands.backtest",
@@ -23,6 +25,8 @@ CHECKOUT_COMMANDS = {"test", "setup"}
 SUMMARIES = {
     "up": "Start everything on 127.0.0.1 and stay in the foreground",
     "run": "Start one role alone, against DATABASE_URL and REDIS_URL",
+    "backup": "Save the database and its keys in one file",
+    "restore": "Fill an empty home from a backup",
     "backtest": "Backtest an agent on price files; needs no server",
     "optimize": "Search an agent's parameters and validate them; needs no server",
     "inspect": "Show how a price file is read",

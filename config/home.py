@@ -13,6 +13,8 @@ DATABASE_NAME = "tradehelm"
 OWNER_ROLE = "tradehelm_owner"
 APP_ROLE = "tradehelm_app"
 WEB_ROLE = "tradehelm_web"
+# The home's files of keys, and the variable that overrides each.
+KEY_VARIABLES = {"secret_key": "SECRET_KEY", "encryption_keys": "TRADEHELM_ENCRYPTION_KEYS"}
 
 # A socket's path holds 103 bytes on macOS and 107 on Linux, of which our names take 23. Plain
 # characters spare every client from quoting, on which their URL parsers disagree.
@@ -73,6 +75,21 @@ class Home:
 
     def encryption_keys(self) -> str:
         return self._generated_once("encryption_keys")
+
+    def key_in_force(self, name: str) -> str:
+        """As its file would hold it, and empty if there is none yet. Nothing is generated."""
+        if chosen := os.environ.get(KEY_VARIABLES[name]):
+            return (
+                " ".join(chosen.replace(",", " ").split()) if name == "encryption_keys" else chosen
+            )
+        return self._generated_once(name) if (self.path / name).exists() else ""
+
+    def keep_key(self, name: str, key: str) -> None:
+        """Unless the home has that file already."""
+        _write_once(self.path / name, key)
+
+    def has_database(self) -> bool:
+        return (self.path / "postgres" / "data").exists()
 
     def _generated_once(self, name: str) -> str:
         file = self.path / name

@@ -1,5 +1,7 @@
 """The roles, database and extension of a local cluster: all that needs its superuser."""
 
+from typing import Any
+
 import psycopg
 from psycopg.sql import SQL, Identifier
 
@@ -15,15 +17,13 @@ ROLES = {
 }
 
 
+def login(home: Home, user: str, database: str = DATABASE_NAME) -> dict[str, Any]:
+    folder = str(home.postgres_socket.parent)
+    return {"host": folder, "port": 5432, "user": user, "dbname": database, "connect_timeout": 10}
+
+
 def connect(home: Home, user: str, database: str = DATABASE_NAME) -> psycopg.Connection:
-    return psycopg.connect(
-        host=str(home.postgres_socket.parent),
-        port=5432,
-        user=user,
-        dbname=database,
-        autocommit=True,
-        connect_timeout=10,
-    )
+    return psycopg.connect(**login(home, user, database), autocommit=True)
 
 
 def accepts_connections(home: Home) -> bool:

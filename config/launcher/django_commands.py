@@ -29,6 +29,8 @@ DATABASE_COMMANDS = (OWNER_COMMANDS - {"makemigrations"}) | {
     "staff",
     "context",
     "reencrypt",
+    "verify_ledger",
+    "after_restore",
     "check_broker",
     "reset_two_factor",
 }
@@ -49,6 +51,9 @@ def run_django_command(arguments: list[str]) -> None:
     if command == "migrate":
         # Each step builds the model classes anew, and collecting them often takes a fifth longer.
         gc.set_threshold(200_000, 20, 100)
+        from config.backups.upgrades import guard_migrations
+
+        guard_migrations()
     if command == "dbshell":
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Binaries.current().bin)])
     asks_for_help = not {"-h", "--help"}.isdisjoint(arguments)

@@ -23,6 +23,13 @@ class Unreachable(CommandFailed):
     pass
 
 
+def owner_variable() -> str | None:
+    """The one that names the owner's login, if the database is not the home's own."""
+    return next(
+        (name for name in ("DATABASE_OWNER_URL", "DATABASE_URL") if name in os.environ), None
+    )
+
+
 @contextmanager
 def connected(variable: str) -> Iterator[psycopg.Connection]:
     parameters = connection_parameters(variable)

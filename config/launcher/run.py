@@ -6,14 +6,14 @@ from typing import NoReturn
 
 from config.environment import SOURCE_ROOT
 from config.errors import CommandFailed
-from config.home import Home
+from config.home import KEY_VARIABLES, Home
 from config.launcher import roles
 from config.launcher.binaries import Binaries
 from config.launcher.ports import port_number, require_free_port
 from config.launcher.terminal import say
 
 SERVERS = ("DATABASE_URL", "REDIS_URL")
-KEYS = ("SECRET_KEY", "TRADEHELM_ENCRYPTION_KEYS")
+KEYS = tuple(KEY_VARIABLES.values())
 
 
 def main(argv: list[str]) -> NoReturn:

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
+from config.environment import SOURCE_ROOT
 from config.errors import CommandFailed
 from config.home import Home, make_private_folder
 from config.launcher.binaries import Binaries
@@ -46,13 +47,20 @@ def migration(env: Mapping[str, str]) -> Program:
 
 def migrate(env: Mapping[str, str] | None = None) -> None:
     """Migrate as the owner, in a process whose whole environment is `env` (by default, ours)."""
-    program = migration(os.environ if env is None else env)
+    failure = "Could not migrate the database"
+    run_command(["migrate", "--no-input"], os.environ if env is None else env, failure=failure)
+
+
+def run_command(arguments: list[str], env: Mapping[str, str], *, failure: str) -> str:
+    """One of our own, to its end. Gives what it printed."""
     result = subprocess.run(
-        [*program.command, "--traceback"],
-        env=program.env,
-        cwd=program.cwd,
+        python_module("config.cli", *arguments),
+        env=env,
+        cwd=SOURCE_ROOT,
+        stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
     if result.returncode:
-        raise CommandFailed(f"Could not migrate the database:\n{result.stdout}{result.stderr}")
+        raise CommandFailed(f"{failure}:\n{result.stdout}{result.stderr}".rstrip())
+    return result.stdout

@@ -14,7 +14,7 @@ from config.launcher.binaries import Binaries
 from config.launcher.ports import port_number, require_free_port
 from config.launcher.roles import HOST, application_environment, application_programs
 from config.launcher.signals import interrupt_on_stop_signals
-from config.launcher.supervisor import Child, supervising
+from config.launcher.supervisor import Child, Supervisor, supervising
 from config.launcher.terminal import say
 
 HEALTHY_WITHIN_SECONDS = 120
@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
 
 def _run(home: Home, port: int) -> NoReturn:
     # psycopg is slow to import, so it waits until a stop signal is handled.
-    from config.launcher.servers import local_servers, migration
+    from config.launcher.servers import local_servers
 
     address = f"http://{HOST}:{port}"
     with supervising(home) as supervisor:
@@ -49,7 +49,7 @@ def _run(home: Home, port: int) -> NoReturn:
             postgres="DATABASE_URL" not in os.environ,
             valkey="REDIS_URL" not in os.environ,
         ):
-            supervisor.run_to_end(migration(env), failure="Could not migrate the database")
+            _migrate(supervisor, env)
             # Only migrations may log in as the owner, to whom row-level security is no limit.
             env.pop("DATABASE_OWNER_URL", None)
             require_free_port(HOST, port, command="up")
@@ -68,6 +68,18 @@ def _run(home: Home, port: int) -> NoReturn:
                     say("Stopping...")
 
 
+def _migrate(supervisor: Supervisor, env: dict[str, str]) -> None:
+    from config.backups.upgrades import made_before_upgrades
+    from config.launcher.servers import migration
+
+    earlier = made_before_upgrades(supervisor.home)
+    try:
+        supervisor.run_to_end(migration(env), failure="Could not migrate the database")
+    finally:
+        for file in made_before_upgrades(supervisor.home) - earlier:
+            say(f"This version changes the database. Its earlier state is saved in {file}")
+
+
 def _check_external_servers() -> None:
     databases = [name for name in ("DATABASE_URL", "DATABASE_OWNER_URL") if name in os.environ]
     if databases == ["DATABASE_OWNER_URL"]:
@@ -84,6 +96,8 @@ def _check_external_servers() -> None:
 
 
 def _application_environment(home: Home, address: str) -> dict[str, str]:
+    if "TRADEHELM_ENCRYPTION_KEYS" not in os.environ:
+        home.encryption_keys()  # Now, so that `backup` can tell a missing key from an unused one.
     return {
         "TRADEHELM_RUNTIME_ENABLED": "1",
         "TRADEHELM_SITE_URL": address,

@@ -1,0 +1,1 @@
+"""The `backup` and `restore` commands, and the backup that comes before an upgrade."""

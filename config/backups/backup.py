@@ -1,0 +1,91 @@
+"""The `backup` command."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from config.backups import archive, dumps
+from config.errors import CommandFailed
+from config.home import KEY_VARIABLES, Home
+from config.launcher import database_roles, external
+from config.launcher.servers import local_servers
+from config.launcher.signals import interrupt_on_stop_signals
+from config.launcher.supervisor import supervising
+from config.launcher.terminal import say
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="backup",
+        description="Save the database and its keys in one file, and print the file's path. "
+        "Tradehelm may be running or stopped.",
+    )
+    parser.add_argument(
+        "file",
+        nargs="?",
+        type=Path,
+        help="a new file, or a folder for it; default: the folder `backups` in the home",
+    )
+    chosen = parser.parse_args(argv).file
+    interrupt_on_stop_signals()
+    home = Home.current()
+    with _database_running(home):
+        file = _destination(chosen or home.folder("backups"))
+        back_up(home, file)
+    size = file.stat().st_size / 1e6
+    say(f"Saved {size:,.1f} MB. The file holds the keys to every stored secret: keep it private.")
+    print(file)
+    return 0
+
+
+def back_up(home: Home, file: Path) -> None:
+    made_at = datetime.now(UTC)
+    with archive.writing(file) as contents:
+        with archive.open_dump(contents) as out:
+            migrations = dumps.dump(dumps.owner_login(home), out)
+        for name in KEY_VARIABLES:
+            contents.writestr(name, home.key_in_force(name))
+        manifest = archive.Manifest(made_at=made_at, migrations=sorted(migrations))
+        contents.writestr(archive.MANIFEST, manifest.model_dump_json(indent=2))
+
+
+def timestamp() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+
+
+def _require_keys(home: Home) -> None:
+    """A backup made without the roles' settings would look whole, and open no secret."""
+    if not home.key_in_force("encryption_keys"):
+        raise CommandFailed(
+            f"TRADEHELM_ENCRYPTION_KEYS is not set, and {home.path} has no encryption_keys, so the "
+            "backup could open no stored secret. Run it with the settings that Tradehelm has."
+        )
+
+
+def _destination(chosen: Path) -> Path:
+    file = chosen.absolute()
+    if file.is_dir():
+        file /= f"tradehelm-{timestamp()}.zip"
+    if os.path.lexists(file):
+        raise CommandFailed(f"{file} exists, and a backup overwrites nothing. Choose another name.")
+    return file
+
+
+@contextmanager
+def _database_running(home: Home) -> Iterator[None]:
+    if variable := external.owner_variable():
+        external.check_database(variable)
+        _require_keys(home)
+        yield
+    elif not home.has_database():
+        raise CommandFailed(
+            f"There is no database in {home.path}. Set TRADEHELM_HOME to the home to back up."
+        )
+    elif database_roles.accepts_connections(home):
+        yield
+    else:
+        with supervising(home) as supervisor, local_servers(supervisor, valkey=False):
+            yield
