@@ -4,20 +4,22 @@ from uuid import UUID
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from accounts.api.serializers import Body, NumberField, Reply, TimeField
-from agents.checks import checked_terms
+from accounts.api.serializers import Body, Reply, TimeField, stating
+from accounts.limits import MAX_NAME, MAX_SYMBOL
+from agents.actions import MAX_DESCRIPTION
+from agents.checks import MAX_CODE_LENGTH, checked_terms
 from agents.history.lineage import ancestors_of, forks_of
 from agents.library.serializers import PinnedField
 from agents.llm.spending import agent_spend
 from agents.models import Agent, AgentKind
 from agents.parameters import declared
 from agents.personas.archetypes import ARCHETYPES
-from agents.personas.persona import PERSONA_FIELDS, REASONINGS, TRAITS
+from agents.personas.persona import MAX_POLICY, PERSONA_FIELDS, REASONINGS, TRAITS
 from agents.runtime.configuration import TRADING_FIELDS
 from agents.runtime.overview import standings
 from agents.starters import STARTERS
-from brokers.core.terms import FILLS, SETTING_NAMES, SIZINGS
-from brokers.serializers import CostFields, ExactField, SymbolResultSerializer
+from brokers.core.terms import FILLS, RANGES, SETTING_NAMES, SIZINGS
+from brokers.serializers import CostFields, ExactField, SymbolResultSerializer, setting_field
 from risk.core.gate import AUTONOMIES
 from risk.second_person import waiting_for
 
@@ -25,14 +27,20 @@ _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 
 
 class SettingsFields(CostFields):
-    capital = NumberField(help_text="10,000 by default.", **_OPTIONAL)
-    fee = NumberField(help_text="Of notional, on every fill. 0.001 by default.", **_OPTIONAL)
-    slippage_bps = NumberField(help_text="5 by default.", **_OPTIONAL)
+    capital = setting_field("capital", help_text="10,000 by default.", **_OPTIONAL)
+    fee = setting_field(
+        "fee", help_text="Of notional, on every fill. 0.001 by default.", **_OPTIONAL
+    )
+    slippage_bps = setting_field("slippage_bps", help_text="5 by default.", **_OPTIONAL)
     sizing = serializers.ChoiceField(SIZINGS, **_OPTIONAL)
-    size = NumberField(help_text="Of the available capital. 0.95 by default.", **_OPTIONAL)
-    max_positions = serializers.IntegerField(**_OPTIONAL)
+    size = setting_field(
+        "size", help_text="Of the available capital. 0.95 by default.", **_OPTIONAL
+    )
+    max_positions = stating(
+        serializers.IntegerField(**_OPTIONAL), minimum=1, maximum=RANGES["max_positions"].most
+    )
     fill = serializers.ChoiceField(FILLS, **_OPTIONAL)
-    risk_free = NumberField(help_text="A year. 0.02 by default.", **_OPTIONAL)
+    risk_free = setting_field("risk_free", help_text="A year. 0.02 by default.", **_OPTIONAL)
 
 
 def take_settings(body: dict[str, Any]) -> dict[str, Any]:
@@ -50,11 +58,15 @@ def take_persona(body: dict[str, Any]) -> dict[str, Any]:
 class PersonaFields(serializers.Serializer):
     archetype = serializers.ChoiceField(list(ARCHETYPES), required=False)
     attitude = serializers.DictField(required=False, help_text=f"{', '.join(TRAITS)}: 0 to 1.")
-    policy = serializers.CharField(required=False, allow_blank=True, help_text="In plain words.")
+    policy = serializers.CharField(
+        required=False, allow_blank=True, help_text="In plain words.", max_length=MAX_POLICY
+    )
     reasoning = serializers.ChoiceField(REASONINGS, required=False)
     model = serializers.CharField(required=False, allow_blank=True, help_text="A model's key.")
-    decide_every = serializers.IntegerField(
-        help_text="Bars. Null follows the archetype.", **_OPTIONAL
+    decide_every = stating(
+        serializers.IntegerField(help_text="Bars. Null follows the archetype.", **_OPTIONAL),
+        minimum=1,
+        maximum=10_000,
     )
     summarise_news = serializers.BooleanField(required=False)
 
@@ -103,17 +115,21 @@ class AncestorSerializer(serializers.Serializer):
 
 
 class _AgentFields(SettingsFields, PersonaFields, Body):
-    name = serializers.CharField()
-    description = serializers.CharField(required=False, allow_blank=True)
-    code = serializers.CharField(required=False, trim_whitespace=False)
+    name = serializers.CharField(max_length=MAX_NAME)
+    description = serializers.CharField(
+        required=False, allow_blank=True, max_length=MAX_DESCRIPTION
+    )
+    code = serializers.CharField(required=False, trim_whitespace=False, max_length=MAX_CODE_LENGTH)
     params = serializers.DictField(required=False, help_text='Arrives in `context["params"]`.')
     accounts = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=20)
-    symbols = serializers.ListField(child=serializers.CharField(), required=False, max_length=100)
+    symbols = serializers.ListField(
+        child=serializers.CharField(max_length=MAX_SYMBOL), required=False, max_length=100
+    )
     interval = serializers.CharField(required=False, allow_blank=True, max_length=20)
     warmup_bars = serializers.IntegerField(min_value=0, max_value=100_000, **_OPTIONAL)
     autonomy = serializers.ChoiceField(AUTONOMIES, required=False)
     envelope = serializers.DictField(required=False, help_text="A null removes a limit.")
-    goals = serializers.ListField(child=serializers.DictField(), required=False)
+    goals = serializers.ListField(child=serializers.DictField(), required=False, max_length=20)
 
 
 class NewAgentSerializer(_AgentFields):

@@ -80,7 +80,9 @@ class LinkSerializer(Reply):
 
 class NewLinkSerializer(Body):
     broker = serializers.CharField(help_text="One whose `ways` has `keys`.")
-    keys = serializers.DictField(child=serializers.CharField(), help_text="By each key's `name`.")
+    keys = serializers.DictField(
+        child=serializers.CharField(max_length=10_000), help_text="By each key's `name`."
+    )
     live = serializers.BooleanField(required=False, help_text="They are for real money.")
 
 

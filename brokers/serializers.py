@@ -4,10 +4,11 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from accounts.api.serializers import Body, NumberField, Reply, TimeField
+from accounts.api.serializers import Body, NumberField, Reply, TimeField, stating
+from accounts.limits import MAX_NAME
 from brokers import books
 from brokers.core.book import Trade
-from brokers.core.terms import COST_NAMES
+from brokers.core.terms import COST_NAMES, RANGES
 from brokers.fields import Exact
 from brokers.models import (
     AccountEvent,
@@ -52,14 +53,35 @@ class AbilitiesSerializer(serializers.Serializer):
     barred = serializers.CharField(help_text="Why it cannot trade at all, if so.")
 
 
+def setting_field(name: str, **options: Any) -> NumberField:
+    own = RANGES[name]
+    ends = {
+        "exclusiveMinimum" if own.above else "minimum": own.least,
+        "exclusiveMaximum" if own.below else "maximum": own.most,
+    }
+    return stating(NumberField(**options), **ends)
+
+
 class CostFields(serializers.Serializer):
-    quantity_step = NumberField(help_text="Units are fractional without one.", **_OPTIONAL)
-    commission_per_share = NumberField(help_text="For each unit, beside `fee`.", **_OPTIONAL)
-    min_commission = NumberField(help_text="The least that a fill costs.", **_OPTIONAL)
-    spread_bps = NumberField(help_text="From bid to ask. A fill pays half.", **_OPTIONAL)
-    borrow_rate = NumberField(help_text="A year, of a short's value.", **_OPTIONAL)
-    funding_rate = NumberField(help_text="A year. Longs pay, shorts receive.", **_OPTIONAL)
-    max_volume_share = NumberField(help_text="Of a bar's volume, at most.", **_OPTIONAL)
+    quantity_step = setting_field(
+        "quantity_step", help_text="Units are fractional without one.", **_OPTIONAL
+    )
+    commission_per_share = setting_field(
+        "commission_per_share", help_text="For each unit, beside `fee`.", **_OPTIONAL
+    )
+    min_commission = setting_field(
+        "min_commission", help_text="The least that a fill costs.", **_OPTIONAL
+    )
+    spread_bps = setting_field(
+        "spread_bps", help_text="From bid to ask. A fill pays half.", **_OPTIONAL
+    )
+    borrow_rate = setting_field("borrow_rate", help_text="A year, of a short's value.", **_OPTIONAL)
+    funding_rate = setting_field(
+        "funding_rate", help_text="A year. Longs pay, shorts receive.", **_OPTIONAL
+    )
+    max_volume_share = setting_field(
+        "max_volume_share", help_text="Of a bar's volume, at most.", **_OPTIONAL
+    )
 
 
 class SymbolResultSerializer(serializers.Serializer):
@@ -89,10 +111,10 @@ class ReplaySerializer(Body):
 
 class NewAccountSerializer(CostFields, Body):
     broker = serializers.ChoiceField(["paper"])
-    name = serializers.CharField()
-    cash = NumberField(required=False)
-    fee = NumberField(required=False)
-    slippage_bps = NumberField(required=False)
+    name = serializers.CharField(max_length=MAX_NAME)
+    cash = setting_field("capital", required=False)
+    fee = setting_field("fee", required=False)
+    slippage_bps = setting_field("slippage_bps", required=False)
     replay = ReplaySerializer(required=False)
     feed = serializers.ChoiceField(list(SOURCES), required=False, help_text="Instead of a replay.")
     currency = serializers.CharField(required=False, help_text="Of the feed's prices.")

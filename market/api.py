@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from accounts.api.serializers import Body, Reply
 from accounts.api.views import WorkspaceView
+from accounts.limits import MAX_NAME
 from market.actions import datasets_of, delete_dataset, versions_of
 from market.core.resampling import INTERVALS
 from market.exporting import csv_response
@@ -38,7 +39,7 @@ class ResampleSerializer(Body):
     interval = serializers.CharField(max_length=20, help_text=f"One of {', '.join(INTERVALS)}.")
     timezone = serializers.CharField(required=False, max_length=60, help_text="By default, UTC.")
     day_start = serializers.TimeField(required=False, help_text="By default, midnight.")
-    name = serializers.CharField(required=False, allow_blank=True)
+    name = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NAME)
 
 
 class Datasets(WorkspaceView):

@@ -1,6 +1,7 @@
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, Reply, TimeField
+from accounts.limits import MAX_NAME
 from accounts.notifications.models import Channel, Delivery, Notification, NotificationKind, Service
 
 
@@ -43,7 +44,7 @@ class ChannelWithSecretSerializer(ChannelSerializer):
 
 
 class ChannelChangeSerializer(Body):
-    name = serializers.CharField()
+    name = serializers.CharField(max_length=MAX_NAME)
     kinds = serializers.ListField(
         child=serializers.ChoiceField(NotificationKind.choices), required=False, max_length=20
     )

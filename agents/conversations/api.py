@@ -28,7 +28,7 @@ class AgentTaskSerializer(Reply):
 
 
 class MessageSerializer(Body):
-    text = serializers.CharField()
+    text = serializers.CharField(max_length=actions.MAX_TEXT)
 
 
 class NewTaskSerializer(MessageSerializer):

@@ -8,6 +8,8 @@ from rest_framework.response import Response
 
 from accounts.api.serializers import Body, Reply
 from accounts.api.views import WorkspaceView
+from accounts.limits import MAX_NAME
+from agents.checks import MAX_CODE_LENGTH
 from agents.history.forks import fork_agent
 from agents.history.versions import difference, restore_version, version_of
 from agents.models import Agent, AgentVersion
@@ -29,12 +31,14 @@ class VersionDiffSerializer(serializers.Serializer):
 
 
 class ForkNameSerializer(Body):
-    name = serializers.CharField(required=False)
+    name = serializers.CharField(required=False, max_length=MAX_NAME)
 
 
 class ForkSerializer(ForkNameSerializer):
     version = serializers.IntegerField(required=False, help_text="The latest by default.")
-    code = serializers.CharField(required=False, trim_whitespace=False, help_text="In its place.")
+    code = serializers.CharField(
+        required=False, trim_whitespace=False, help_text="In its place.", max_length=MAX_CODE_LENGTH
+    )
     params = serializers.DictField(required=False, help_text="In place of the agent's own.")
 
 

@@ -3,19 +3,22 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from accounts.api.serializers import Body, Reply
+from accounts.api.serializers import Body, Reply, stating
+from agents.checks import MAX_CODE_LENGTH
 from agents.library.gathering import listed
 from agents.library.models import CustomIndicator, IndicatorVersion, PinnedLibrary
 from agents.library.pins import contents_of
 
 
 class NewCustomIndicatorSerializer(Body):
-    name = serializers.CharField(help_text="Of the function, and what agents import.")
-    code = serializers.CharField(trim_whitespace=False)
+    name = stating(
+        serializers.CharField(help_text="Of the function, and what agents import."), maxLength=60
+    )
+    code = serializers.CharField(trim_whitespace=False, max_length=MAX_CODE_LENGTH)
 
 
 class CustomIndicatorChangeSerializer(Body):
-    code = serializers.CharField(trim_whitespace=False)
+    code = serializers.CharField(trim_whitespace=False, max_length=MAX_CODE_LENGTH)
     base_version = serializers.IntegerField(
         required=False, help_text="The version that you edited. A later one makes this a 409."
     )

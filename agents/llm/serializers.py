@@ -2,26 +2,32 @@ from typing import Any
 
 from rest_framework import serializers
 
-from accounts.api.serializers import Body, NumberField
+from accounts.api.serializers import Body, NumberField, stating
+from accounts.limits import MAX_NAME
 from agents.llm.models import OutputMode
 from agents.llm.providers import PROVIDERS
 from brokers.serializers import ExactField
 
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _TEXT: dict[str, Any] = {"required": False, "allow_blank": True}
+_DOLLARS = {"minimum": 0, "maximum": 1_000_000}
 _PRICE = "US dollars for a million tokens."
 
 
 class ModelChangeSerializer(Body):
     provider = serializers.ChoiceField(list(PROVIDERS))
-    name = serializers.CharField(help_text="As the provider spells it.")
-    label = serializers.CharField(**_TEXT)  # type: ignore[assignment]
+    name = serializers.CharField(help_text="As the provider spells it.", max_length=200)
+    label = serializers.CharField(max_length=MAX_NAME, **_TEXT)  # type: ignore[assignment]
     address = serializers.CharField(help_text="By default, the provider's own.", **_TEXT)
-    api_key = serializers.CharField(write_only=True, help_text="Never shown again.", **_TEXT)
-    input_price = NumberField(help_text=_PRICE, **_OPTIONAL)
-    output_price = NumberField(help_text=_PRICE, **_OPTIONAL)
+    api_key = serializers.CharField(
+        write_only=True, help_text="Never shown again.", max_length=1_000, **_TEXT
+    )
+    input_price = stating(NumberField(help_text=_PRICE, **_OPTIONAL), **_DOLLARS)
+    output_price = stating(NumberField(help_text=_PRICE, **_OPTIONAL), **_DOLLARS)
     training_cutoff = serializers.DateField(**_OPTIONAL)
-    max_output_tokens = serializers.IntegerField(required=False)
+    max_output_tokens = stating(
+        serializers.IntegerField(required=False), minimum=16, maximum=128_000
+    )
     output_mode = serializers.ChoiceField(OutputMode.choices, required=False)
 
 
@@ -48,7 +54,9 @@ class TrialSerializer(serializers.Serializer):
 
 
 class BudgetSerializer(Body):
-    monthly_budget = NumberField(allow_null=True, help_text="US dollars. Null for no limit.")
+    monthly_budget = stating(
+        NumberField(allow_null=True, help_text="US dollars. Null for no limit."), **_DOLLARS
+    )
 
 
 class SpendSerializer(serializers.Serializer):

@@ -40,7 +40,7 @@ class DebateSerializer(ExactReply):
 
 class NewDebateSerializer(Body):
     account = serializers.UUIDField(required=False, help_text="The agent's oldest by default.")
-    question = serializers.CharField(required=False, allow_blank=True)
+    question = serializers.CharField(required=False, allow_blank=True, max_length=1_000)
 
 
 class Prompt(WorkspaceView):

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from accounts.access import Permission
 from accounts.api.serializers import Body, Reply
 from accounts.api.views import WorkspaceView
+from accounts.limits import MAX_NAME
 from agents.models import Agent
 from agents.playbooks import actions, files, journal, proposals
 from agents.playbooks.config import CONFIG_HELP
@@ -52,9 +53,11 @@ class StrategySerializer(Reply):
 
 
 class NewStrategySerializer(Body):
-    name = serializers.CharField()
-    description = serializers.CharField(required=False, allow_blank=True)
-    instructions = serializers.CharField()
+    name = serializers.CharField(max_length=MAX_NAME)
+    description = serializers.CharField(
+        required=False, allow_blank=True, max_length=actions.MAX_DESCRIPTION
+    )
+    instructions = serializers.CharField(max_length=actions.MAX_INSTRUCTIONS)
     config = serializers.JSONField(required=False, allow_null=True, help_text=CONFIG_HELP)
 
 

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.access import Permission
-from accounts.api.serializers import Body, Reply
+from accounts.api.serializers import Body, Reply, stating
 from accounts.api.views import WorkspaceView
 from agents.remote import actions, confirming
 from agents.remote.models import RemoteServer, ToolRequest
@@ -20,9 +20,11 @@ class McpServerSerializer(Reply):
 
 
 class NewMcpServerSerializer(Body):
-    name = serializers.CharField()
+    name = stating(serializers.CharField(), maxLength=20)
     address = serializers.CharField(help_text="Of streamable HTTP. It is never shown again.")
-    token = serializers.CharField(required=False, allow_blank=True, help_text="A bearer token.")
+    token = serializers.CharField(
+        required=False, allow_blank=True, help_text="A bearer token.", max_length=4_000
+    )
 
 
 class ToolMarksSerializer(Body):

@@ -8,14 +8,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.serializers import Body, Reply
+from accounts.api.serializers import Body, Reply, stating
 from accounts.api.views import WorkspaceView
 from accounts.deferred import Deferred
 from accounts.errors import Conflict
 from agents.routines import actions
 from agents.routines.example import RULES
 from agents.routines.models import Routine
-from agents.routines.running import run_routine
+from agents.routines.running import MOST_BARS, MOST_SYMBOLS, run_routine
 from agents.serializers import ParameterSerializer
 
 
@@ -35,8 +35,12 @@ class RoutineSerializer(Reply):
 
 
 class _RoutineFields(Body):
-    code = serializers.CharField(trim_whitespace=False, help_text=RULES)
-    description = serializers.CharField(required=False, allow_blank=True)
+    code = serializers.CharField(
+        trim_whitespace=False, help_text=RULES, max_length=actions.MAX_CODE
+    )
+    description = serializers.CharField(
+        required=False, allow_blank=True, max_length=actions.MAX_DESCRIPTION
+    )
 
 
 class NewRoutineSerializer(_RoutineFields):
@@ -49,9 +53,9 @@ class RoutineChangeSerializer(_RoutineFields):
 
 
 class RoutineTrialSerializer(Body):
-    datasets = serializers.ListField(child=serializers.UUIDField())
+    datasets = serializers.ListField(child=serializers.UUIDField(), max_length=MOST_SYMBOLS)
     params = serializers.DictField(required=False)
-    bars = serializers.IntegerField(required=False)
+    bars = stating(serializers.IntegerField(required=False), minimum=1, maximum=MOST_BARS)
 
 
 class RoutineResultSerializer(serializers.Serializer):

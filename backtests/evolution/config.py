@@ -1,7 +1,7 @@
 """How an agent evolves. The pages and REST take their fields and help from here."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -32,7 +32,7 @@ class Config(BaseModel):
         False, title="Promote automatically", description="Never for an agent with real money."
     )
 
-    datasets: list[str] = Field(
+    datasets: list[Annotated[str, Field(max_length=36)]] = Field(
         [],
         max_length=MAX_DATASETS,
         title="Test on",

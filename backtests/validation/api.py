@@ -7,15 +7,20 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.serializers import Body, NumberField, Reply
+from accounts.api.serializers import Body, NumberField, Reply, stating
 from accounts.api.views import WorkspaceView
 from agents.models import Agent
 from agents.serializers import SettingsFields, take_settings
+from backtests.engine.validation.plan import BOUNDS
 from backtests.engine.validation.search import point_at
 from backtests.validation import actions
 from backtests.validation.heat import heat_map
 from backtests.validation.models import Optimisation, Trial
 from market.portfolios import MAX_DATASETS
+
+
+def _range(name: str) -> dict[str, float]:
+    return dict(zip(("minimum", "maximum"), BOUNDS[name], strict=True))
 
 
 class NewOptimisationSerializer(SettingsFields, Body):
@@ -32,14 +37,21 @@ class NewOptimisationSerializer(SettingsFields, Body):
     start = serializers.DateField(required=False, allow_null=True)
     end = serializers.DateField(required=False, allow_null=True)
     method = serializers.CharField(required=False, help_text="grid, random or optuna.")
-    trials = serializers.IntegerField(required=False, help_text="Of a random or Optuna search.")
-    folds = serializers.IntegerField(required=False)
+    trials = stating(
+        serializers.IntegerField(required=False, help_text="Of a random or Optuna search."),
+        **_range("trials"),
+    )
+    folds = stating(serializers.IntegerField(required=False), **_range("folds"))
     anchored = serializers.BooleanField(required=False)
-    train_share = NumberField(required=False)
-    embargo = NumberField(required=False)
-    warmup_bars = serializers.IntegerField(required=False)
-    seed = serializers.IntegerField(required=False)
-    workers = serializers.IntegerField(required=False, help_text="The most trials at once.")
+    train_share = stating(NumberField(required=False), **_range("train_share"))
+    embargo = stating(NumberField(required=False), **_range("embargo"))
+    warmup_bars = stating(serializers.IntegerField(required=False), **_range("warmup_bars"))
+    seed = stating(serializers.IntegerField(required=False), **_range("seed"))
+    workers = stating(
+        serializers.IntegerField(required=False, help_text="The most trials at once."),
+        minimum=1,
+        maximum=actions.MOST_WORKERS,
+    )
 
 
 class OptimisationSummarySerializer(Reply):

@@ -7,26 +7,34 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.serializers import Body
+from accounts.api.serializers import Body, stating
 from accounts.api.views import WorkspaceView
 from accounts.deferred import Deferred
 from accounts.errors import Conflict
+from agents.checks import MAX_CODE_LENGTH
 from agents.history.api import ForkNameSerializer
 from agents.models import Agent
 from agents.serializers import AgentSerializer, SettingsFields, take_settings
 from backtests.models import Backtest
-from backtests.workbench.dry_runs import USUAL_BARS, DryRun, prepare_dry_run
+from backtests.workbench.dry_runs import MOST_BARS, USUAL_BARS, DryRun, prepare_dry_run
 from backtests.workbench.forks import fork_backtest
 
 
 class NewDryRunSerializer(SettingsFields, Body):
     code = serializers.CharField(
-        required=False, trim_whitespace=False, help_text="The saved code by default."
+        required=False,
+        trim_whitespace=False,
+        help_text="The saved code by default.",
+        max_length=MAX_CODE_LENGTH,
     )
     dataset = serializers.UUIDField(required=False)
     datasets = serializers.ListField(child=serializers.UUIDField(), required=False, max_length=25)
     params = serializers.DictField(required=False, help_text="Overrides the agent's own.")
-    bars = serializers.IntegerField(required=False, help_text=f"The last {USUAL_BARS} by default.")
+    bars = stating(
+        serializers.IntegerField(required=False, help_text=f"The last {USUAL_BARS} by default."),
+        minimum=2,
+        maximum=MOST_BARS,
+    )
 
 
 class DryRunSerializer(serializers.Serializer):

@@ -1,6 +1,6 @@
 """The settings that decide how signals become fills."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -69,21 +69,41 @@ SETTING_NAMES = tuple(field.name for field in fields(Terms))
 # Each is off unless it is given.
 COST_NAMES = SETTING_NAMES[SETTING_NAMES.index("quantity_step") :]
 
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """`above` and `below` leave out that end itself."""
+
+    least: float
+    most: float
+    rule: str
+    above: bool = False
+    below: bool = False
+
+    def holds(self, number: float) -> bool:
+        is_left_out = (self.above and number == self.least) or (self.below and number == self.most)
+        return self.least <= number <= self.most and not is_left_out
+
+
 _CHOICES = {"sizing": SIZINGS, "fill": FILLS}
-_RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
-    "capital": (lambda n: 1e-8 <= n <= 1e15, "must be above 0 and at most 1e15"),
-    "fee": (lambda n: 0 <= n < 1, "must be a fraction from 0 to below 1 (0.001 is 0.1%)"),
-    "slippage_bps": (lambda n: 0 <= n < 10_000, "must be from 0 to below 10,000 basis points"),
-    "size": (lambda n: 0 < n <= 1, "must be a fraction above 0 and at most 1 (0.95 is 95%)"),
-    "max_positions": (lambda n: 1 <= n <= 10_000 and n % 1 == 0, "must be a whole number from 1"),
-    "risk_free": (lambda n: -1 < n < 1, "must be a fraction between -1 and 1 (0.02 is 2%)"),
-    "quantity_step": (lambda n: 1e-18 <= n <= 1e15, "must be above 0"),
-    "commission_per_share": (lambda n: 0 <= n <= 1e9, "must be an amount from 0 to 1e9"),
-    "min_commission": (lambda n: 0 <= n <= 1e9, "must be an amount from 0 to 1e9"),
-    "spread_bps": (lambda n: 0 <= n < 10_000, "must be from 0 to below 10,000 basis points"),
-    "borrow_rate": (lambda n: 0 <= n <= 10, "must be a yearly rate from 0 to 10 (0.03 is 3%)"),
-    "funding_rate": (lambda n: -10 <= n <= 10, "must be a yearly rate from -10 to 10 (0.1 is 10%)"),
-    "max_volume_share": (lambda n: 1e-9 <= n <= 1, "must be above 0 and at most 1 (0.1 is 10%)"),
+_BASIS_POINTS = Range(0, 10_000, "must be from 0 to below 10,000 basis points", below=True)
+_AMOUNT = Range(0, 1e9, "must be an amount from 0 to 1e9")
+RANGES = {
+    "capital": Range(1e-8, 1e15, "must be above 0 and at most 1e15"),
+    "fee": Range(0, 1, "must be a fraction from 0 to below 1 (0.001 is 0.1%)", below=True),
+    "slippage_bps": _BASIS_POINTS,
+    "size": Range(0, 1, "must be a fraction above 0 and at most 1 (0.95 is 95%)", above=True),
+    "max_positions": Range(1, 10_000, "must be a whole number from 1 to 10,000"),
+    "risk_free": Range(
+        -1, 1, "must be a fraction between -1 and 1 (0.02 is 2%)", above=True, below=True
+    ),
+    "quantity_step": Range(1e-18, 1e15, "must be above 0 and at most 1e15"),
+    "commission_per_share": _AMOUNT,
+    "min_commission": _AMOUNT,
+    "spread_bps": _BASIS_POINTS,
+    "borrow_rate": Range(0, 10, "must be a yearly rate from 0 to 10 (0.03 is 3%)"),
+    "funding_rate": Range(-10, 10, "must be a yearly rate from -10 to 10 (0.1 is 10%)"),
+    "max_volume_share": Range(1e-9, 1, "must be above 0 and at most 1 (0.1 is 10%)"),
 }
 
 
@@ -92,14 +112,13 @@ def _parse_setting(name: str, value: Any) -> Any:
         if value not in _CHOICES[name]:
             raise InvalidSetting(name, f"must be {' or '.join(_CHOICES[name])}, not {value!r}")
         return value
-    if name not in _RANGES:
+    if name not in RANGES:
         raise InvalidSetting(name, f"is not a setting; they are {', '.join(SETTING_NAMES)}")
     try:
         # Through a float, so that a setting is the same after it has been stored as JSON.
         number = float(Decimal(str(value)))
     except (InvalidOperation, ValueError):
         raise InvalidSetting(name, f"must be a number, not {value!r}") from None
-    accepts, rule = _RANGES[name]
-    if not accepts(number):
-        raise InvalidSetting(name, f"{rule}, not {value}")
+    if not RANGES[name].holds(number) or (name == "max_positions" and number % 1):
+        raise InvalidSetting(name, f"{RANGES[name].rule}, not {value}")
     return int(number) if name == "max_positions" else Decimal(str(number))

@@ -30,6 +30,7 @@ _SETTING_HELP = {
     "funding_rate": "yearly rate on a position's value, which longs pay and shorts receive",
     "max_volume_share": "the fraction of a bar's volume that may be traded",
 }
+_MOST_CHARACTERS = 2_000_000
 _OUTPUT_LINES_BEFORE_FAILURE = 20
 
 
@@ -65,11 +66,14 @@ def terms_of(options: argparse.Namespace) -> Terms:
 def read_code(path: Path) -> str:
     try:
         with tokenize.open(path) as file:
-            return file.read()
+            code = file.read(_MOST_CHARACTERS + 1)
     except OSError as error:
         raise CommandFailed(f"Cannot read {path}: {error.strerror}") from error
-    except (SyntaxError, UnicodeError) as error:
+    except (LookupError, SyntaxError, UnicodeError) as error:
         raise CommandFailed(f"Cannot read {path}: save it as UTF-8 text.") from error
+    if len(code) > _MOST_CHARACTERS:
+        raise CommandFailed(f"{path} is too long: the limit is {_MOST_CHARACTERS:,} characters.")
+    return code
 
 
 def read_prices(options: argparse.Namespace) -> tuple[list[Series], list[str]]:

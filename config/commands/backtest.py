@@ -7,6 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from accounts.errors import Invalid
+from accounts.limits import MAX_OBJECT_CHARACTERS
+from accounts.text import checked_json_object
 from agents.library.files import library_beside
 from agents.parameters import resolve
 from agents.sandbox.errors import AgentError, SandboxUnavailable
@@ -65,13 +68,25 @@ def _parameter(text: str) -> tuple[str, Any]:
     if not name or not equals:
         raise argparse.ArgumentTypeError(f"write NAME=VALUE, such as period=20, not {text!r}")
     try:
-        return name, json.loads({"True": "true", "False": "false"}.get(value, value))
+        [pair] = checked_json_object(
+            "param", {name: _json_or_text(value)}, MAX_OBJECT_CHARACTERS
+        ).items()
+    except Invalid as refusal:
+        raise argparse.ArgumentTypeError(str(refusal)) from None
+    return pair
+
+
+def _json_or_text(value: str) -> Any:
+    try:
+        return json.loads({"True": "true", "False": "false"}.get(value, value))
+    except RecursionError:
+        raise argparse.ArgumentTypeError("The JSON is nested too deeply.") from None
     except ValueError:
         pass
     try:
-        return name, float(value) if "." in value else value
+        return float(value) if "." in value else value
     except ValueError:
-        return name, value
+        return value
 
 
 def _write_report(

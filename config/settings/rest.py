@@ -20,6 +20,10 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "/static/frontend/icon.svg",
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enums",
+        "accounts.api.schema.state_object_limits",
+    ],
     "ENUM_NAME_OVERRIDES": {
         "DeliveryStatus": "accounts.notifications.models.DeliveryStatus",
         "NotificationKind": "accounts.notifications.models.NotificationKind",

@@ -2,10 +2,12 @@ from typing import Any
 
 from django import forms
 
+from agents.checks import MAX_CODE_LENGTH
 from agents.starters import STARTERS
+from frontend.forms.form import Form, LongText
 
 
-class AgentNameForm(forms.Form):
+class AgentNameForm(Form):
     name = forms.CharField(max_length=100)
     description = forms.CharField(
         required=False, max_length=2_000, widget=forms.Textarea({"rows": 2}), help_text="Optional."
@@ -23,6 +25,6 @@ class NewAgentForm(AgentNameForm):
         self.fields["name"].widget.attrs.update(autofocus=True, autocomplete="off")
 
 
-class CodeForm(forms.Form):
-    code = forms.CharField(strip=False)
+class CodeForm(Form):
+    code = LongText(MAX_CODE_LENGTH, strip=False)
     base_version = forms.IntegerField(widget=forms.HiddenInput)

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from brokers.core.terms import COST_NAMES, Terms
+from frontend.forms.form import Form
 from market.models import Dataset
 
 
@@ -16,7 +17,7 @@ class PercentField(forms.FloatField):
         return None if percentage is None else float(Decimal(str(percentage)) / 100)
 
 
-class CostsForm(forms.Form):
+class CostsForm(Form):
     commission_per_share = forms.FloatField(label="Fee per share", required=False, min_value=0)
     min_commission = forms.FloatField(label="Minimum fee", required=False, min_value=0)
     borrow_rate = PercentField(

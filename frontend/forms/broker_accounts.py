@@ -9,6 +9,7 @@ from brokers.core.orders import KINDS
 from brokers.core.terms import COST_NAMES
 from brokers.models import Book, Order
 from frontend.forms.backtests import CostsForm, PercentField, dataset_label, more_datasets_field
+from frontend.forms.form import Form
 from market.feeds.sources import SOURCES
 from market.models import Dataset
 
@@ -46,7 +47,7 @@ class PaperAccountForm(CostsForm):
         )
 
 
-class EntryForm(forms.Form):
+class EntryForm(Form):
     agent = forms.ChoiceField(label="Book")
     symbol = forms.ChoiceField()
     action = forms.ChoiceField(choices=[(each, each.capitalize()) for each in ENTRIES])
@@ -63,7 +64,7 @@ class EntryForm(forms.Form):
         self.fields["symbol"].choices = [(symbol, symbol) for symbol in symbols]  # type: ignore[attr-defined]
 
 
-class AmendForm(forms.Form):
+class AmendForm(Form):
     quantity = forms.FloatField()
     price = forms.FloatField()
     stop_loss = forms.FloatField(required=False)
@@ -76,5 +77,5 @@ class AmendForm(forms.Form):
             self.fields[name].required = True  # A level can be moved or added, but not removed.
 
 
-class NumberForm(forms.Form):
+class NumberForm(Form):
     number = forms.DecimalField(required=False, max_digits=40)

@@ -4,6 +4,7 @@ from django import forms
 
 from accounts.notifications.destinations import EXAMPLES, FIELDS
 from accounts.notifications.models import NotificationKind, Service
+from frontend.forms.form import Form
 
 _WHERE_TO_GET_IT = {
     Service.SLACK: "An incoming webhook's address, from your Slack app's settings.",
@@ -12,7 +13,7 @@ _WHERE_TO_GET_IT = {
 }
 
 
-class ChannelForm(forms.Form):
+class ChannelForm(Form):
     name = forms.CharField(max_length=100)
     email = forms.CharField(label="Member's email address", max_length=254)
     bot_token = forms.CharField(

@@ -1,5 +1,8 @@
 from django import forms
 
+from agents.checks import MAX_CODE_LENGTH
+from frontend.forms.form import Form, LongText
+
 EXAMPLE = '''from augy_indicators import sma, std_dev
 
 # True draws it over the prices in the preview, and False in a pane of its own.
@@ -15,18 +18,18 @@ def zscore(prices, period=20):
 '''
 
 
-class NewIndicatorForm(forms.Form):
+class NewIndicatorForm(Form):
     name = forms.CharField(
         max_length=60,
         initial="zscore",
         widget=forms.TextInput({"class": "mono", "autocomplete": "off", "spellcheck": "false"}),
         help_text="The name of the function below. Agents import it by this, so it cannot change.",
     )
-    code = forms.CharField(strip=False, initial=EXAMPLE)
+    code = LongText(MAX_CODE_LENGTH, strip=False, initial=EXAMPLE)
 
 
-class IndicatorCodeForm(forms.Form):
-    code = forms.CharField(strip=False)
+class IndicatorCodeForm(Form):
+    code = LongText(MAX_CODE_LENGTH, strip=False)
     base_version = forms.IntegerField(widget=forms.HiddenInput)
 
     def rebase(self, version: int) -> None:

@@ -4,13 +4,14 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
+from frontend.forms.form import Form
 from market.core.resampling import longer_than
 from market.downloads.origins import Origin
 from market.feeds.calendars import DAY, INTERVALS
 from market.models import Dataset
 
 
-class DownloadForm(forms.Form):
+class DownloadForm(Form):
     source = forms.ChoiceField(initial="yahoo")
     symbol = forms.CharField(max_length=40, help_text="Such as IBM or BTC/USDT.")
     interval = forms.ChoiceField(choices=[(each, each) for each in INTERVALS], initial="1d")
@@ -33,7 +34,7 @@ class DownloadForm(forms.Form):
         self.fields["source"].choices = [(each.key, each.label) for each in origins]  # type: ignore[attr-defined]
 
 
-class ResampleForm(forms.Form):
+class ResampleForm(Form):
     interval = forms.ChoiceField()
     name = forms.CharField(required=False, max_length=100, help_text="Optional.")
     timezone = forms.CharField(

@@ -6,6 +6,7 @@ from django.utils.html import escape
 
 from brokers.models import Book
 from frontend.forms.backtests import PercentField, dataset_label
+from frontend.forms.form import Form
 from frontend.templatetags.broker_accounts import with_mode
 from market.models import Dataset
 from risk.core.executors.kinds import schemas
@@ -13,7 +14,7 @@ from risk.core.executors.kinds import schemas
 _FIELDS: dict[str, type[forms.Field]] = {"number": forms.FloatField, "integer": forms.IntegerField}
 
 
-class ExecutorForm(forms.Form):
+class ExecutorForm(Form):
     """A field for each key of the kind's schema. The schema's own check says what is wrong."""
 
     def __init__(self, kind: str, data: Any) -> None:
@@ -36,7 +37,7 @@ class ExecutorForm(forms.Form):
         return {name: value for name, value in self.cleaned_data.items() if value not in ("", None)}
 
 
-class BookForm(forms.Form):
+class BookForm(Form):
     book = forms.ChoiceField(
         label="Agent",
         help_text="It uses this running agent's capital, under its autonomy and limits.",
@@ -50,7 +51,7 @@ class BookForm(forms.Form):
         ]
 
 
-class ExecutorTrialForm(forms.Form):
+class ExecutorTrialForm(Form):
     dataset = forms.ChoiceField(label="Prices")
     start = forms.DateField(
         label="From",

@@ -2,14 +2,16 @@ from django import forms
 
 from agents.llm.models import DEFAULT_MAX_OUTPUT_TOKENS, OutputMode
 from agents.llm.providers import PROVIDERS
+from frontend.forms.form import Form, LongText
 
 
-class LanguageModelForm(forms.Form):
+class LanguageModelForm(Form):
     provider = forms.ChoiceField(choices=[(slug, each.label) for slug, each in PROVIDERS.items()])
     name = forms.CharField(
         label="Model name", max_length=200, help_text="Exactly as the provider spells it."
     )
-    api_key = forms.CharField(
+    api_key = LongText(
+        1_000,
         label="API key",
         required=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
@@ -44,7 +46,7 @@ class LanguageModelForm(forms.Form):
     )
 
 
-class BudgetForm(forms.Form):
+class BudgetForm(Form):
     monthly_budget = forms.DecimalField(
         label="US dollars a month", required=False, help_text="Leave it empty for no limit."
     )

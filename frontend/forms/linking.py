@@ -5,6 +5,7 @@ from django import forms
 from agents.models import Agent
 from brokers.core.terms import Terms
 from brokers.venues.profiles import Profile
+from frontend.forms.form import Form, LongText
 from risk.linked.actions import LIVE_PHRASE
 
 _UNREMEMBERED = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"}
@@ -17,7 +18,7 @@ class SecretTextarea(forms.Textarea):
         return None
 
 
-class ModeForm(forms.Form):
+class ModeForm(Form):
     live = forms.TypedChoiceField(
         label="Kind of account",
         choices=[("demo", "Demo: pretend money"), ("live", "Live: real money")],
@@ -36,23 +37,23 @@ class KeysForm(ModeForm):
                 # Browsers ignore "off" here, and would fill in the user's own password.
                 else forms.PasswordInput({"autocomplete": "new-password"})
             )
-            self.fields[key.name] = forms.CharField(label=key.label, widget=widget)
+            self.fields[key.name] = LongText(10_000, label=key.label, widget=widget)
 
 
-class ChoiceOfAccountsForm(forms.Form):
+class ChoiceOfAccountsForm(Form):
     accounts = forms.Field(
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one account."},
     )
 
 
-class RealMoneyForm(forms.Form):
+class RealMoneyForm(Form):
     confirmation = forms.CharField(
         label=f"To confirm, type: {LIVE_PHRASE}", widget=forms.TextInput(_UNREMEMBERED)
     )
 
 
-class LiveTermsForm(forms.Form):
+class LiveTermsForm(Form):
     capital = forms.FloatField(help_text="Set aside when it first starts on an account.")
     sizing = forms.ChoiceField(
         choices=[("percent", "A share of its capital"), ("signal", "Its signal's quantity")],
@@ -66,7 +67,7 @@ class LiveTermsForm(forms.Form):
             del self.fields["sizing"], self.fields["size"]
 
 
-class DifferenceForm(forms.Form):
+class DifferenceForm(Form):
     EXPLANATIONS = (
         (
             "trade",

@@ -1,7 +1,9 @@
 from django import forms
 
+from frontend.forms.form import Form
 
-class NewsUploadForm(forms.Form):
+
+class NewsUploadForm(Form):
     file = forms.FileField(
         label="CSV or JSON file",
         help_text="With time, symbol and headline, and optionally summary and source. "

@@ -8,8 +8,10 @@ from django import forms
 from django.utils.html import escape
 
 from accounts.errors import Invalid
+from accounts.limits import MAX_OBJECT_CHARACTERS
 from accounts.text import checked_json_object
 from agents.parameters import BadParameter, Parameter
+from frontend.forms.form import Form, LongText
 
 _OTHERS = "params"
 
@@ -25,7 +27,7 @@ def _as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-class OthersField(forms.CharField):
+class OthersField(LongText):
     def clean(self, value: Any) -> dict[str, Any]:
         try:
             return checked_json_object(_OTHERS, _parsed(super().clean(value) or "{}"))
@@ -33,7 +35,7 @@ class OthersField(forms.CharField):
             raise forms.ValidationError(str(refusal)) from None
 
 
-class DeclaredField(forms.CharField):
+class DeclaredField(LongText):
     def __init__(self, parameter: Parameter) -> None:
         self.parameter = parameter
         self._choices = parameter.choices or [True, False] * (parameter.kind == "boolean")
@@ -42,6 +44,7 @@ class DeclaredField(forms.CharField):
             parameter.kind == "text" and not self._choices and parameter.default.isprintable()
         )
         super().__init__(
+            MAX_OBJECT_CHARACTERS,
             label=parameter.name,
             help_text=escape(f"{parameter.help} {self._limits()}".strip()),
             required=False,
@@ -96,7 +99,7 @@ def _label(value: Any) -> str:
     return value if isinstance(value, str) and value else _as_json(value)
 
 
-class ParametersForm(forms.Form):
+class ParametersForm(Form):
     """Only what was touched counts, so a stale tab undoes neither a save nor a new default."""
 
     def __init__(
@@ -118,6 +121,7 @@ class ParametersForm(forms.Form):
         super().__init__(None if data is None else shown | before | self._touched, initial=shown)
         self.fields.update(self._own)
         self.fields[_OTHERS] = OthersField(
+            MAX_OBJECT_CHARACTERS,
             label="Other parameters" if parameters else "Parameters",
             required=False,
             show_hidden_initial=True,

@@ -7,6 +7,7 @@ from agents.personas.archetypes import ARCHETYPES
 from agents.personas.persona import MAX_POLICY, PERSONA_FIELDS, TRAITS, Persona
 from brokers.models import BrokerAccount
 from frontend.forms.agents import AgentNameForm
+from frontend.forms.form import Form
 from frontend.templatetags.broker_accounts import with_mode
 
 _ENDS = (("Careful", "Bold"), ("Quick", "Patient"), ("Fades moves", "Follows trends"))
@@ -69,7 +70,7 @@ class PersonaForm(AgentNameForm):
         return {name: values[name] for name in PERSONA_FIELDS}
 
 
-class DebateForm(forms.Form):
+class DebateForm(Form):
     account = forms.ChoiceField()
     question = forms.CharField(
         required=False,

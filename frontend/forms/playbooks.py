@@ -3,20 +3,24 @@ from typing import Any
 
 from django import forms
 
+from agents.conversations.actions import MAX_TEXT
 from agents.llm.catalogue import model_choices
 from agents.models import Agent
-from agents.playbooks.config import DEFAULT_FREQUENCY, Mode, RiskLimits
+from agents.playbooks.actions import MAX_DESCRIPTION, MAX_INSTRUCTIONS
+from agents.playbooks.config import DEFAULT_FREQUENCY, MAX_CONTEXT, Mode, RiskLimits
 from agents.tools.budget import RANGES, Budget
 from agents.tools.tool import Tool
+from frontend.forms.form import Form, LongText
 
 MODES = [(Mode.LOOP, "Loop"), (Mode.RUN_ONCE, "Run once"), (Mode.DRY_RUN, "Dry run")]
 _LIMITS = tuple(RiskLimits.model_fields)
 
 
-class StrategyForm(forms.Form):
+class StrategyForm(Form):
     name = forms.CharField(max_length=100)
-    description = forms.CharField(required=False)
-    instructions = forms.CharField(
+    description = LongText(MAX_DESCRIPTION, required=False)
+    instructions = LongText(
+        MAX_INSTRUCTIONS,
         widget=forms.Textarea({"rows": 24, "class": "mono"}),
         help_text="Markdown. It needs Objective, Analysis and Decision logic. One that trades also "
         "needs Executor config, Parameter inference, Risk rules and Error recovery.",
@@ -27,11 +31,11 @@ class StrategyForm(forms.Form):
         self.data = {**{name: self.data[name] for name in self.data}, "base_version": version}
 
 
-class ConfigForm(forms.Form):
+class ConfigForm(Form):
     """Its fields have the names of the config's keys, so that a refusal finds its field."""
 
-    trading_context = forms.CharField(
-        required=False, help_text="Told to each tick, such as which pair to trade."
+    trading_context = LongText(
+        MAX_CONTEXT, required=False, help_text="Told to each tick, such as which pair to trade."
     )
     frequency_sec = forms.IntegerField(
         label="Seconds between ticks",
@@ -73,11 +77,11 @@ class ConfigForm(forms.Form):
         return {"risk_limits": {name: values.pop(name) for name in _LIMITS}} | values
 
 
-class MessageForm(forms.Form):
-    text = forms.CharField(label="Message", widget=forms.Textarea({"rows": 3}))
+class MessageForm(Form):
+    text = LongText(MAX_TEXT, label="Message", widget=forms.Textarea({"rows": 3}))
 
 
-class ToolsForm(forms.Form):
+class ToolsForm(Form):
     tools = forms.MultipleChoiceField(required=False)
     steps = forms.IntegerField(label="Requests to the model", required=False)
     calls = forms.IntegerField(label="Tool calls", required=False)

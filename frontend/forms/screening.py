@@ -3,6 +3,8 @@ from typing import Any
 from django import forms
 
 from accounts.access import Actor
+from accounts.limits import MAX_SYMBOL_LIST
+from frontend.forms.form import Form, LongText
 from market.screening.actions import indexes_of, yesterday
 from market.screening.criteria import RANKINGS, Criteria
 from market.screening.models import Universe
@@ -12,7 +14,7 @@ def _bound(label: str, help_text: str = "", initial: float | None = None) -> for
     return forms.FloatField(label=label, required=False, help_text=help_text, initial=initial)
 
 
-class ScreenForm(forms.Form):
+class ScreenForm(Form):
     universe = forms.ChoiceField(choices=Universe.choices)
     as_of = forms.DateField(
         label="As of",
@@ -20,7 +22,8 @@ class ScreenForm(forms.Form):
         widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
         help_text="Only bars that had closed by the end of this day count.",
     )
-    symbols = forms.CharField(
+    symbols = LongText(
+        MAX_SYMBOL_LIST,
         required=False,
         widget=forms.Textarea({"rows": 2, "placeholder": "IBM, AAPL, MSFT"}),
         help_text="For a list: separated by commas or spaces.",
@@ -55,7 +58,7 @@ class ScreenForm(forms.Form):
         return data
 
 
-class IndexUploadForm(forms.Form):
+class IndexUploadForm(Form):
     file = forms.FileField(
         label="CSV or JSON file",
         help_text="With symbol, from and to: a member's first and last day, such as 2024-03-15. "

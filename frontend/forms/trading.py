@@ -3,9 +3,11 @@ from typing import Any
 
 from django import forms
 
+from accounts.limits import MAX_SYMBOL_LIST
 from agents.models import Agent
 from brokers.models import BrokerAccount, Health
 from frontend.forms.backtests import dataset_label, max_positions_field
+from frontend.forms.form import Form, LongText
 from frontend.templatetags.broker_accounts import with_mode
 from market.feeds.calendars import INTERVALS
 from risk.core.envelope import FIELDS
@@ -18,7 +20,7 @@ _AUTONOMIES = [
 ]
 
 
-class EnvelopeForm(forms.Form):
+class EnvelopeForm(Form):
     max_daily_loss_pct = forms.FloatField(
         label="Daily loss (%)", required=False, help_text="Of the equity at midnight UTC."
     )
@@ -33,11 +35,14 @@ class EnvelopeForm(forms.Form):
     )
     max_consecutive_losses = forms.IntegerField(label="Losses in a row", required=False)
     max_orders_per_hour = forms.IntegerField(label="Orders per hour", required=False)
-    allowed_symbols = forms.CharField(
-        required=False, help_text="Such as IBM, MSFT. Empty allows any."
+    allowed_symbols = LongText(
+        MAX_SYMBOL_LIST, required=False, help_text="Such as IBM, MSFT. Empty allows any."
     )
-    max_quantity = forms.CharField(
-        label="Quantity by symbol", required=False, help_text="Such as IBM=100, MSFT=50."
+    max_quantity = LongText(
+        MAX_SYMBOL_LIST,
+        label="Quantity by symbol",
+        required=False,
+        help_text="Such as IBM=100, MSFT=50.",
     )
 
     def __init__(self, envelope: Mapping[str, Any], data: Any) -> None:
@@ -60,15 +65,17 @@ class EnvelopeForm(forms.Form):
         return {name: self.cleaned_data[name] for name in FIELDS}
 
 
-class MandateForm(forms.Form):
+class MandateForm(Form):
     accounts = forms.MultipleChoiceField(required=False, widget=forms.CheckboxSelectMultiple)
     autonomy = forms.ChoiceField(choices=_AUTONOMIES, widget=forms.RadioSelect)
     capital = forms.FloatField(
         required=False,
         help_text="Set aside when it first starts on an account. Empty takes all unallocated cash.",
     )
-    symbols = forms.CharField(
-        required=False, help_text="Such as BTC/USDT, IBM or EURUSD. A replay account needs none."
+    symbols = LongText(
+        MAX_SYMBOL_LIST,
+        required=False,
+        help_text="Such as BTC/USDT, IBM or EURUSD. A replay account needs none.",
     )
     max_positions = max_positions_field()
     interval = forms.ChoiceField(label="Bars", required=False)
@@ -106,7 +113,7 @@ class MandateForm(forms.Form):
         return _items(self.cleaned_data["symbols"])
 
 
-class GoalForm(forms.Form):
+class GoalForm(Form):
     metric = forms.ChoiceField(
         choices=[("", "None"), *((each, each.replace("_", " ").capitalize()) for each in METRICS)],
         required=False,

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from frontend.forms.form import Form
 from market.importing import MAX_BARS, MAX_FILE_BYTES, OPTIONS, Corrections
 from market.importing.corrections import ROLES
 from market.uploads.models import PriceUpload
@@ -11,7 +12,7 @@ _AUTOMATIC = ("", "From the file")
 _REFUSE = ("", "Refuse the file")
 
 
-class _Naming(forms.Form):
+class _Naming(Form):
     name = forms.CharField(required=False, max_length=100, help_text="By default, the file's name.")
     symbol = forms.CharField(
         required=False, max_length=40, help_text="What agents see as the symbol, such as IBM."

@@ -1,13 +1,15 @@
 from collections.abc import Iterable, Mapping
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from django import forms
 
+from accounts.limits import MAX_OBJECT_CHARACTERS
 from agents.parameters import Parameter
 from backtests.engine.validation.plan import Plan, suggested
 from backtests.evolution.config import Config
 from backtests.validation.actions import USUAL_WORKERS
 from frontend.forms.backtests import BacktestForm, PercentField, dataset_label
+from frontend.forms.form import Form, LongText
 from market.models import Dataset
 
 _SEARCHED_AT_FIRST = 2
@@ -40,7 +42,8 @@ class OptimisationForm(BacktestForm):
         ranged = [name for name in self._names if suggested(parameters[name])]
         for name in self._names:
             hint = suggested(parameters[name])
-            self.fields[f"values-{name}"] = forms.CharField(
+            self.fields[f"values-{name}"] = LongText(
+                MAX_OBJECT_CHARACTERS,
                 label=name,
                 required=False,
                 initial=hint if name in ranged[:_SEARCHED_AT_FIRST] else "",
@@ -71,7 +74,7 @@ class OptimisationForm(BacktestForm):
         return own | {"space": space, "settings": self.settings}
 
 
-class EvolutionForm(forms.Form):
+class EvolutionForm(Form):
     """Its fields are those of `Config`, which also checks them."""
 
     _GROUPS = {
@@ -113,7 +116,7 @@ def _field_for(annotation: Any, datasets: Iterable[Dataset]) -> forms.Field:
     kinds = get_args(annotation) or (annotation,)
     if bool in kinds:
         return forms.BooleanField(required=False)
-    if str in kinds:
+    if get_origin(annotation) is list:
         choices = [(each.id, dataset_label(each)) for each in datasets]
         boxes = forms.CheckboxSelectMultiple
         return forms.MultipleChoiceField(choices=choices, required=False, widget=boxes)

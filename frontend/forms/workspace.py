@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from accounts.models import Role, Scope
+from frontend.forms.form import Form
 
 _SCOPE_MEANINGS = {
     Scope.READ: "Read: see everything in the workspace",
@@ -11,16 +12,16 @@ _SCOPE_MEANINGS = {
 }
 
 
-class WorkspaceNameForm(forms.Form):
+class WorkspaceNameForm(Form):
     name = forms.CharField(max_length=100)
 
 
-class InviteForm(forms.Form):
+class InviteForm(Form):
     email = forms.EmailField()
     role = forms.ChoiceField(choices=Role.choices, initial=Role.VIEWER)
 
 
-class TokenForm(forms.Form):
+class TokenForm(Form):
     name = forms.CharField(max_length=100, help_text="What will use it, such as my notebook.")
     scopes = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, initial=[Scope.READ])
 

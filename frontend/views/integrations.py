@@ -13,19 +13,20 @@ from accounts.access import Actor, Permission
 from agents.remote import actions, confirming
 from agents.remote.models import RemoteServer
 from agents.remote.naming import name_of
+from frontend.forms.form import Form, LongText
 from frontend.views.pages import back, page, refusals_shown_in, show, submitted
 
 _UNREMEMBERED = {"autocomplete": "off", "spellcheck": "false"}
 
 
-class ServerForm(forms.Form):
+class ServerForm(Form):
     name = forms.CharField(help_text="Its tools' names begin with this, such as search.")
     address = forms.CharField(
         widget=forms.TextInput(_UNREMEMBERED),
         help_text="Of streamable HTTP. It is stored encrypted, and only its host is shown again.",
     )
-    token = forms.CharField(
-        label="Bearer token", required=False, widget=forms.PasswordInput(_UNREMEMBERED)
+    token = LongText(
+        4_000, label="Bearer token", required=False, widget=forms.PasswordInput(_UNREMEMBERED)
     )
 
 

@@ -10,10 +10,11 @@ from accounts.access import Actor, Permission
 from agents.reports import actions
 from agents.reports.models import Report, ReportKind, ReportSchedule
 from brokers.models import BrokerAccount
+from frontend.forms.form import Form
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 
 
-class ScheduleForm(forms.Form):
+class ScheduleForm(Form):
     briefing = forms.BooleanField(
         label="Briefing before the market opens",
         required=False,

@@ -14,16 +14,17 @@ from agents.routines.example import EXAMPLE, RULES
 from agents.routines.models import Routine
 from agents.routines.running import MOST_BARS, USUAL_BARS, run_routine
 from frontend.forms.backtests import dataset_label
+from frontend.forms.form import Form, LongText
 from frontend.forms.parameters import DeclaredField
 from frontend.views.pages import page, page_of, refusals_shown_in, show, submitted
 from market.actions import datasets_of
 
 
-class RoutineForm(forms.Form):
+class RoutineForm(Form):
     name = forms.CharField(initial="grid_range", widget=forms.TextInput({"class": "mono"}))
     agent = forms.TypedChoiceField(label="For", required=False, coerce=UUID, empty_value=None)
     description = forms.CharField(required=False, help_text="Agents choose a routine by this.")
-    code = forms.CharField(strip=False, initial=EXAMPLE)
+    code = LongText(actions.MAX_CODE, strip=False, initial=EXAMPLE)
     base_version = forms.IntegerField(widget=forms.HiddenInput)
 
     def __init__(self, actor: Actor, routine: Routine | None, data: Any) -> None:
@@ -36,7 +37,7 @@ class RoutineForm(forms.Form):
             del self.fields[name]
 
 
-class RoutineTrialForm(forms.Form):
+class RoutineTrialForm(Form):
     dataset = forms.ChoiceField(label="Prices")
     bars = forms.IntegerField(label="Latest bars", initial=USUAL_BARS, max_value=MOST_BARS)
 

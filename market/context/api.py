@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from accounts.api.serializers import Body, Reply
 from accounts.api.views import WorkspaceView
+from accounts.limits import MAX_NAME
 from market.context.actions import delete_news, news_files_of, upload_news
 from market.context.models import NewsFile
 
@@ -23,7 +24,7 @@ class NewsFileSerializer(Reply):
 
 class NewsUploadSerializer(Body):
     file = serializers.FileField(help_text="CSV or JSON: time, symbol, headline, summary, source.")
-    name = serializers.CharField(required=False, allow_blank=True)
+    name = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NAME)
     timezone = serializers.CharField(required=False, help_text="Of times that state none.")
 
 

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from accounts.api.serializers import Body, Reply
 from accounts.api.views import WorkspaceView
+from accounts.limits import MAX_NAME, MAX_SYMBOL
 from market.downloads import actions
 from market.downloads.models import Download
 from market.downloads.origins import origins_of
@@ -40,11 +41,11 @@ class DownloadSerializer(Reply):
 
 class NewDownloadSerializer(Body):
     source = serializers.CharField(help_text="An id from /api/dataset-sources.")  # type: ignore[assignment]
-    symbol = serializers.CharField()
+    symbol = serializers.CharField(max_length=MAX_SYMBOL)
     interval = serializers.CharField(required=False, help_text="By default, 1d.")
     start = serializers.DateField()
     end = serializers.DateField(required=False, allow_null=True, help_text="The last day, in UTC.")
-    name = serializers.CharField(required=False, allow_blank=True)
+    name = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NAME)
 
 
 class DatasetUpdateSerializer(Body):

@@ -7,8 +7,9 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.api.serializers import Body, NumberField, Reply
+from accounts.api.serializers import Body, NumberField, Reply, stating
 from accounts.api.views import WorkspaceView
+from accounts.limits import MAX_NAME, MAX_SYMBOL_LIST
 from market.screening import actions
 from market.screening.criteria import OUTCOMES, RANKINGS
 from market.screening.models import Screen, StockIndex, Universe
@@ -20,16 +21,22 @@ def _bound() -> NumberField:
 
 class NewScreenSerializer(Body):
     universe = serializers.ChoiceField(Universe.choices, required=False)
-    symbols = serializers.ListField(child=serializers.CharField(), required=False)
+    symbols = serializers.ListField(
+        child=serializers.CharField(max_length=MAX_SYMBOL_LIST), required=False
+    )
     index = serializers.UUIDField(required=False)
     as_of = serializers.DateField(required=False, help_text="By default, yesterday in UTC.")
     min_price, max_price = _bound(), _bound()
     min_liquidity, max_liquidity = _bound(), _bound()
     min_volatility_pct, max_volatility_pct = _bound(), _bound()
     min_trend_pct, max_trend_pct = _bound(), _bound()
-    lookback = serializers.IntegerField(required=False, help_text="In trading days.")
+    lookback = stating(
+        serializers.IntegerField(required=False, help_text="In trading days."),
+        minimum=10,
+        maximum=252,
+    )
     rank_by = serializers.ChoiceField(list(RANKINGS), required=False)
-    pool_size = serializers.IntegerField(required=False)
+    pool_size = stating(serializers.IntegerField(required=False), minimum=1, maximum=50)
 
 
 class ScreenSerializer(Reply):
@@ -69,7 +76,7 @@ class IndexSerializer(Reply):
 
 class IndexUploadSerializer(Body):
     file = serializers.FileField(help_text="CSV or JSON: symbol, from, to.")
-    name = serializers.CharField(required=False, allow_blank=True)
+    name = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NAME)
 
 
 class Screens(WorkspaceView):

@@ -1,14 +1,18 @@
 from rest_framework import serializers
 
 from accounts.api.serializers import Body, Reply, TimeField
+from accounts.limits import MAX_NAME, MAX_SYMBOL
 from market.importing import OPTIONS
 from market.uploads.models import ImportReport, PriceUpload
 
 
 class UploadChoicesSerializer(Body):
-    name = serializers.CharField(required=False, allow_blank=True)
+    name = serializers.CharField(required=False, allow_blank=True, max_length=MAX_NAME)
     symbol = serializers.CharField(
-        required=False, allow_blank=True, help_text="The dataset's symbol, or the one of several."
+        required=False,
+        allow_blank=True,
+        help_text="The dataset's symbol, or the one of several.",
+        max_length=MAX_SYMBOL,
     )
     synthetic = serializers.BooleanField(required=False)
 

@@ -28,7 +28,9 @@ class PlanSerializer(Body):
 
 
 class NewExecutorSerializer(PlanSerializer):
-    reasoning = serializers.CharField(required=False, allow_blank=True)
+    reasoning = serializers.CharField(
+        required=False, allow_blank=True, max_length=actions.MAX_REASONING
+    )
 
 
 class ExecutorFilterSerializer(serializers.Serializer):

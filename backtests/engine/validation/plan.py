@@ -17,7 +17,7 @@ _MOST_VALUES = 10_000
 _MOST_AXES = 20
 _USUAL_VALUES = 10
 _LEAST_PERIODS = 10
-_BOUNDS = {
+BOUNDS: dict[str, tuple[float, float]] = {
     "trials": (1, MOST_TRIALS),
     "folds": (1, 50),
     "train_share": (0.05, 0.95),
@@ -65,7 +65,7 @@ class Plan:
         plan = cls(axes, **{name: value for name, value in choices.items() if value is not None})
         if plan.method not in METHODS:
             raise BadPlan("method", f"Choose one of {', '.join(METHODS)}.")
-        for name, (least, most) in _BOUNDS.items():
+        for name, (least, most) in BOUNDS.items():
             if not least <= getattr(plan, name) <= most:
                 raise BadPlan(name, f"Choose from {least:,} to {most:,}.")
         if plan.trial_count > MOST_TRIALS:
