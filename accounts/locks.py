@@ -4,8 +4,9 @@ One lock covers a whole workspace, because its envelope spans its accounts and i
 chain. Nothing slow, such as an agent or a remote broker, is ever called under it.
 """
 
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from uuid import UUID
 
@@ -13,7 +14,7 @@ from django.db import connection, transaction
 
 from accounts.tenancy import workspace_scope
 
-_PLATFORM, _ACCOUNTS = 1, 2
+_PLATFORM, _ACCOUNTS, _SWEEPS = 1, 2, 3
 _held: ContextVar[UUID | None] = ContextVar("locked_workspace", default=None)
 
 
@@ -52,10 +53,19 @@ def try_request_lock(name: str) -> bool:
         return bool(cursor.fetchone()[0])
 
 
+def account_turn(account_id: UUID) -> AbstractContextManager[bool]:
+    """Whether we alone may call this account's broker."""
+    return _turn(_ACCOUNTS, account_id.int % 2**31)
+
+
+def sweep_turn(name: str) -> AbstractContextManager[bool]:
+    """Whether we alone, of all threads of all workers, are making this sweep."""
+    return _turn(_SWEEPS, zlib.crc32(name.encode()) % 2**31)
+
+
 @contextmanager
-def account_turn(account_id: UUID) -> Iterator[bool]:
-    """Whether we alone may call this account's broker. It ends with our connection, if we die."""
-    key = [_ACCOUNTS, account_id.int % 2**31]
+def _turn(*key: int) -> Iterator[bool]:
+    """It ends with our connection, if we die."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_try_advisory_lock(%s, %s)", key)
         [is_ours] = cursor.fetchone()

@@ -2,12 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection
 
+from accounts.log_context import log_context, log_ids
+
 logger = logging.getLogger(__name__)
+_all: list["Threads"] = []
 
 
 class Threads:
@@ -15,6 +18,11 @@ class Threads:
         self._pool, self._name = ThreadPoolExecutor(count, name), name
         self._waiting: set[Hashable] = set()
         self._lock = threading.Lock()
+        _all.append(self)
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
 
     def submit(self, work: Callable[..., object], *ids: Hashable) -> None:
         """Unless the same is already waiting for a thread. A sweep repeats what fails."""
@@ -22,13 +30,24 @@ class Threads:
             if (work, ids) in self._waiting:
                 return
             self._waiting.add((work, ids))
-        self._pool.submit(self._run, work, ids)
+        self._pool.submit(self._run, work, ids, log_ids())
 
-    def _run(self, work: Callable[..., object], ids: tuple[Hashable, ...]) -> None:
+    def finish(self) -> None:
+        """Waits for what has begun, and drops the rest."""
+        self._pool.shutdown(cancel_futures=True)
+
+    def _run(
+        self, work: Callable[..., object], ids: tuple[Hashable, ...], logged: Mapping[str, object]
+    ) -> None:
         with self._lock:
             self._waiting.remove((work, ids))
         try:
-            work(*ids)
+            with log_context(**logged):
+                work(*ids)
         except Exception:
             logger.exception("The %s of %s failed, and will be tried again", self._name, ids)
             connection.close()
+
+
+def waiting_in_all() -> int:
+    return sum(each.waiting for each in _all)

@@ -138,6 +138,8 @@ class Run(Record):
     awaits = models.DateTimeField(null=True)
     calls = models.PositiveIntegerField(default=0)
     epoch = models.PositiveBigIntegerField(default=0)
+    # The process that ticked it last, and so has its sandbox.
+    worker = models.TextField(blank=True, db_default="")
     due_at = models.DateTimeField()
     output = models.TextField(blank=True)
     ended_at = models.DateTimeField(null=True)

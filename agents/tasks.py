@@ -3,15 +3,17 @@ from uuid import UUID
 from celery import shared_task
 from django.conf import settings
 from django.core.cache import cache
+from django.db.models import Q
 from django.db.models.functions import Now
 
+from accounts.cluster import workers
 from accounts.tenancy import Crossing, across_workspaces
 from accounts.threads import Threads
 from agents.models import Run
 from agents.runtime import feeds
-from agents.runtime.lease import wake
+from agents.runtime.lease import wake, worker_for
 from agents.runtime.tick import tick
-from brokers.linked.threads import broker_threads
+from brokers.linked.holder import broker_threads, on_the_holder
 
 _REPEAT_SECONDS = 10
 _ticking = Threads(16, "tick")
@@ -29,9 +31,15 @@ def sweep() -> None:
     """Wakes each run whose worker died or whose wake-up was lost."""
     if not settings.RUNTIME_ENABLED:
         return
+    alive, wanted = workers.names_on("ticks"), Q(due_at__lt=Now())
+    if alive:  # Its sandbox is rebuilt now, and not when its next bar has closed.
+        wanted |= Q(thinks=False, awaits__isnull=False) & ~Q(worker__in=alive)
     with across_workspaces(Crossing.SCHEDULER):
-        overdue = Run.objects.filter(ended_at=None, due_at__lt=Now())
-        turns = {f"woken:{key}:{epoch}": key for key, epoch in overdue.values_list("id", "epoch")}
+        overdue = Run.objects.filter(wanted, ended_at=None)
+        turns = {
+            f"woken:{key}:{epoch}:{worker_for(key, worker, alive)}": key
+            for key, epoch, worker in overdue.values_list("id", "epoch", "worker")
+        }
         # A slow worker would otherwise drown in repeats. These keys vanish with the queues.
         fresh = turns.keys() - cache.get_many(turns).keys()
         cache.set_many(dict.fromkeys(fresh, 1), _REPEAT_SECONDS)
@@ -50,7 +58,7 @@ def poll(stream_id: str) -> None:
 
 @shared_task(name="agents.poll_broker")
 def poll_broker(stream_id: str, workspace_id: str) -> None:
-    broker_threads.submit(feeds.poll_and_wake, int(stream_id), UUID(workspace_id))
+    on_the_holder(broker_threads, feeds.poll_and_wake, int(stream_id), UUID(workspace_id))
 
 
 @shared_task(name="agents.monitor")

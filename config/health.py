@@ -1,8 +1,9 @@
-"""`/healthz`: 200 once the database, Redis and a worker all answer."""
+"""`/healthz`: 200 once the database, Redis and a worker all answer. It also routes `/metrics`."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
+from django.conf import settings
 from django.core.cache import cache
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -24,7 +25,13 @@ def answer_health_checks(get_response: View) -> View:
     """Middleware, so that it answers before anything that needs the database or a known host."""
 
     def respond(request: HttpRequest) -> HttpResponse:
-        return _health() if request.path == "/healthz" else get_response(request)
+        if request.path == "/healthz":
+            return _health()
+        if request.path == "/metrics" and settings.METRICS_TOKEN:
+            from config import metrics  # Workers import this module, and need none of that.
+
+            return metrics.answer(request)
+        return get_response(request)
 
     return respond
 

@@ -1,8 +1,10 @@
 """The only code that changes a verdict or an order's status, so each change reaches the ledger."""
 
+import logging
 from decimal import Decimal
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -18,6 +20,8 @@ from risk import ledger
 from risk.core.gate import Case, Ruling, Verdict
 from risk.executors.state import follow_verdict
 from risk.models import Decision, Notice
+
+logger = logging.getLogger(__name__)
 
 _NUMBERS = (*NUMBER_KEYS, "amount", "price")
 _UNHEEDED = (Verdict.REFUSED, Verdict.HALTED, Verdict.REJECTED, Verdict.EXPIRED, Verdict.VOIDED)
@@ -48,6 +52,13 @@ def rule(decision: Decision, ruling: Ruling, case: Case | None = None, by: str =
         reason=reason,
         case=case and case.to_json(),
         by=by,
+    )
+    _log(
+        f"Decision {decision.seq}, to {decision.action} {decision.symbol}, is {decision.verdict}",
+        workspace_id=decision.workspace_id,
+        agent_id=decision.agent_id,
+        decision_id=decision.id,
+        order_id=decision.order_id,
     )
     if decision.plan:
         follow_verdict(decision.plan, ruling.verdict, reason)
@@ -80,6 +91,7 @@ def move_order(order: Order, status: Status, cause: str = "") -> bool:
         order.sent_at = timezone.now()
     update(order, "status", "cause", "sent_at", "changed_at")
     ledger.append(order.workspace_id, "order", order=order.id, status=status, cause=cause)
+    _log(f"Order {order.client_id} is {status}", workspace_id=order.workspace_id, order_id=order.id)
     announce(order.workspace_id, "trading")
     return True
 
@@ -101,3 +113,9 @@ def take_back(order: Order, cause: str, verdict: Verdict = Verdict.VOIDED) -> No
 def tell(book: Book, event: Fill | Refusal) -> None:
     method, argument = callback_for(event)
     insert(Notice(workspace_id=book.workspace_id, book=book, method=method, argument=argument))
+
+
+def _log(message: str, **ids: object) -> None:
+    """Once it is true: a dry run's decisions are rolled back."""
+    if logger.isEnabledFor(logging.INFO):
+        transaction.on_commit(lambda: logger.info(message, extra=ids))

@@ -10,7 +10,7 @@ from accounts.locks import trading_lock
 from accounts.tenancy import Crossing, across_workspaces
 from accounts.threads import Threads
 from brokers.books import fresh_account
-from brokers.linked.threads import broker_threads
+from brokers.linked.holder import broker_threads, on_the_holder
 from brokers.models import BrokerAccount, Health, Order
 from risk import live, notifying
 from risk.approvals import expire_approvals
@@ -30,7 +30,7 @@ def dispatch(workspace_id: str, account_id: str) -> None:
 
 @shared_task(name="risk.tend")
 def tend_account(workspace_id: str, account_id: str) -> None:
-    broker_threads.submit(tend, UUID(workspace_id), UUID(account_id))
+    on_the_holder(broker_threads, tend, UUID(workspace_id), UUID(account_id))
 
 
 @shared_task(name="risk.catch_up")

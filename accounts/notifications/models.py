@@ -13,6 +13,7 @@ class NotificationKind(models.TextChoices):
     BREAKER = "breaker", "Breaker"
     KILL = "kill", "Kill"
     STALE_FEED = "stale_feed", "Stale feed"
+    OVERDUE = "overdue", "Overdue agent"
     UNKNOWN_ORDER = "unknown_order", "Unknown order"
     REPORT = "report", "Report"
     DRIFT = "drift", "Drift"

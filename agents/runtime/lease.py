@@ -7,6 +7,7 @@ several times what running it does.
 import json
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -17,7 +18,9 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.models import QuerySet
 
+from accounts.cluster import workers
 from accounts.events import enqueue
+from accounts.log_context import log_context
 from accounts.tenancy import Statement, run_in_workspace
 from agents.models import Run
 
@@ -32,7 +35,7 @@ _READ = (
     *("listens", "calls", "first_bar", "next_bar", "warmup_bars", *_JSON),
 )
 _TAKE = f"""
-    UPDATE agents_run SET epoch = epoch + 1, awaits = NULL, {_DUE}
+    UPDATE agents_run SET epoch = epoch + 1, awaits = NULL, worker = %s, {_DUE}
     WHERE id = %s AND epoch = %s AND ended_at IS NULL RETURNING {", ".join(_READ)}
 """
 
@@ -60,7 +63,7 @@ class Lease:
     @staticmethod
     def taking(run_id: UUID, epoch: int) -> Statement:
         """A wake-up names the epoch that it is for, so of two copies only one gets a row."""
-        return _TAKE, [LENGTH_SECONDS, run_id, epoch]
+        return _TAKE, [workers.process_name(), LENGTH_SECONDS, run_id, epoch]
 
     def save(self, seconds: float = LENGTH_SECONDS, *also: Statement, **columns: Any) -> None:
         """Write to the run, and renew the lease. Statements in `also` select from `held`."""
@@ -110,20 +113,33 @@ class Lease:
         run = self.run
         self.save(rest.seconds + _GRACE_SECONDS, *also, awaits=rest.awaits, **columns)
         if rest.awaits is None and run.ended_at is None:
-            task = "agents.think" if run.thinks else "agents.tick"
-            enqueue(task, run.workspace_id, run.id, run.epoch, after_seconds=rest.seconds)
+            ids = (run.workspace_id, run.id, run.epoch)
+            # Or the request that started a replay would be named in all of its ticks.
+            with log_context(request_id=None):
+                if run.thinks:
+                    enqueue("agents.think", *ids, after_seconds=rest.seconds)
+                else:
+                    here = workers.own_queue()
+                    enqueue("agents.tick", *ids, after_seconds=rest.seconds, queue=here)
 
 
 def wake(runs: QuerySet[Run]) -> None:
     """Code agents share a message, which would otherwise cost more than their ticks."""
-    together: list[UUID | int] = []
-    for thinks, workspace_id, run_id, epoch in runs.values_list(
-        "thinks", "workspace", "id", "epoch"
-    ):
+    rows = list(runs.values_list("thinks", "worker", "workspace", "id", "epoch"))
+    alive = workers.names_on("ticks") if rows else []
+    together: dict[str | None, list[UUID | int]] = defaultdict(list)
+    for thinks, worker, workspace_id, run_id, epoch in rows:
         ids = (workspace_id, run_id, epoch)
         if thinks:
             enqueue("agents.think", *ids)
         else:
-            together += ids
-    if together:
-        enqueue("agents.tick", *together)
+            together[worker_for(run_id, worker, alive)] += ids
+    for queue, all_ids in together.items():
+        enqueue("agents.tick", *all_ids, queue=queue)
+
+
+def worker_for(run_id: UUID, last: str, alive: list[str]) -> str | None:
+    """A run stays with its sandbox. With no worker alive, it waits for the first to come."""
+    if last in alive:
+        return last
+    return alive[run_id.int % len(alive)] if alive else None

@@ -1,5 +1,6 @@
 """One tick of a run: observe and decide outside any transaction, then record in one, then send."""
 
+import logging
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -9,6 +10,7 @@ from django.db import InterfaceError, OperationalError
 
 from accounts.errors import OUR_OWN_FAULT
 from accounts.locks import trading_lock
+from accounts.log_context import log_context
 from accounts.tenancy import run_in_workspace, workspace_scope
 from agents.models import AgentKind, Run
 from agents.playbooks.ticks import PersonaFeedTick, PersonaReplayTick
@@ -21,6 +23,8 @@ from agents.runtime.warm import KEPT_OUTPUT, discard
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from agents.signals.ticks import SignalFeedTick, SignalReplayTick
 from market.feeds.sources import UnknownSymbol
+
+logger = logging.getLogger(__name__)
 
 _TICKS: dict[str, tuple[Any, Any]] = {
     AgentKind.CODE: (FeedTick, ReplayTick),
@@ -36,7 +40,8 @@ def tick(workspace_id: UUID, run_id: UUID, epoch: int) -> None:
     taken, *observed = run_in_workspace(workspace_id, *statements)
     if taken:
         lease = Lease(taken[0])
-        _work(lease, observed)
+        with log_context(workspace_id=workspace_id, agent_id=lease.run.agent_id, run_id=run_id):
+            _work(lease, observed)
         has_ended = lease.run.ended_at is not None
     else:
         with workspace_scope(workspace_id):
@@ -71,6 +76,7 @@ def _work(lease: Lease, observed: list[list[tuple]]) -> None:
 
 
 def _fail(run: Run, log: str, output: str) -> None:
+    logger.info("The run failed")  # Why is on its page, since that may hold the agent's own words.
     with trading_lock(run.workspace_id):
         held = Run.objects.filter(pk=run.pk, epoch=run.epoch)
         held.update(output=output[-KEPT_OUTPUT:])

@@ -1,7 +1,6 @@
 """The sandboxes of running agents. Each is only a cache: the stored calls can rebuild it."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +8,8 @@ from itertools import pairwise
 from typing import Any
 from uuid import UUID
 
-from accounts.tenancy import workspace_scope
+from accounts.cluster.workers import process_name
+from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.library.pins import contents_of
 from agents.models import Call, Run
 from agents.sandbox.errors import AgentError
@@ -20,8 +20,6 @@ from risk.decisions import intent_json
 
 # The limit on a whole backtest would also end a long-lived process.
 _A_CENTURY = 100 * 365 * 86_400
-# Longer than a long weekend, since a daily agent is idle between bars.
-_IDLE_SECONDS = 5 * 86_400
 _CALLS_PER_READ = 1_000
 KEPT_OUTPUT = 20_000
 
@@ -32,7 +30,6 @@ _idle_lock = threading.Lock()
 class WarmAgent:
     def __init__(self) -> None:
         self.calls = 0
-        self.last_used = 0.0
         self.while_waiting: Callable[[], None] = lambda: None
         limits = replace(Limits.from_environment(), run_seconds=_A_CENTURY)
         self.session = AgentSession(limits, lambda: self.while_waiting())
@@ -109,7 +106,6 @@ def warm_agent(run: Run, while_waiting: Callable[[], None]) -> Iterator[WarmAgen
             error.output = warm.session.output
         warm.session.close()
         raise
-    warm.last_used = time.monotonic()
     with _idle_lock:
         other, _idle[run.id] = _idle.get(run.id), warm
     if other:
@@ -117,12 +113,17 @@ def warm_agent(run: Run, while_waiting: Callable[[], None]) -> Iterator[WarmAgen
 
 
 def discard(run_id: UUID) -> None:
-    """Also any whose run has long been elsewhere, or gone."""
     with _idle_lock:
-        long_ago = time.monotonic() - _IDLE_SECONDS
-        unwanted = [
-            key for key, warm in _idle.items() if key == run_id or warm.last_used < long_ago
-        ]
-        leaving = [_idle.pop(key) for key in unwanted]
-    for warm in leaving:
+        warm = _idle.pop(run_id, None)
+    if warm:
         warm.session.close()
+
+
+def discard_departed() -> None:
+    """Those whose run has moved to another worker, or ended without our hearing of it."""
+    held = set(_idle)
+    with across_workspaces(Crossing.SCHEDULER):
+        ours = Run.objects.filter(ended_at=None, worker=process_name())
+        held -= set(ours.values_list("id", flat=True))
+    for run_id in held:
+        discard(run_id)

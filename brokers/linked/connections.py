@@ -1,5 +1,6 @@
-"""This process's connections to linked accounts. Only the orders worker has any."""
+"""This process's connections to linked accounts. Only their holder has any."""
 
+import logging
 import os
 import threading
 from functools import partial
@@ -12,6 +13,8 @@ from brokers.models import BrokerAccount
 from brokers.venues.errors import Revoked
 from brokers.venues.profiles import profile_of
 from brokers.venues.protocol import Venue
+
+logger = logging.getLogger(__name__)
 
 _venues: dict[tuple[int, UUID], tuple[UUID, Venue]] = {}
 _lock = threading.Lock()
@@ -41,3 +44,11 @@ def disconnect(account_id: UUID) -> None:
         _, venue = _venues.pop((os.getpid(), account_id), (None, None))
     if venue:
         venue.close()
+
+
+def disconnect_all() -> None:
+    for _, account_id in list(_venues):
+        try:
+            disconnect(account_id)
+        except Exception as error:  # The others must still be closed.
+            logger.error("%s while disconnecting account %s", type(error).__name__, account_id)

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from celery import shared_task
 
+from brokers.linked.holder import on_the_holder
 from brokers.models import BrokerAccount
 from market.downloads import work
 from market.downloads.origins import Origin
@@ -37,7 +38,7 @@ def linked_origins(workspace_id: UUID) -> list[Origin]:
 
 @shared_task(name=_TASK)
 def advance_download(workspace_id: str, download_id: str) -> None:
-    download_threads.submit(work.advance, UUID(workspace_id), UUID(download_id), _TASK)
+    on_the_holder(download_threads, work.advance, UUID(workspace_id), UUID(download_id), _TASK)
 
 
 def _origin(account: BrokerAccount) -> Origin:

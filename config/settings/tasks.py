@@ -14,7 +14,9 @@ CELERY_TASK_IGNORE_RESULT = True
 # A sweep sends a lost message again, so a request need not wait for Redis to come back.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_DEFAULT_QUEUE = "housekeeping"
+CELERY_BEAT_SCHEDULER = "config.beat:SharedScheduler"
 CELERY_IMPORTS = [
+    "accounts.cluster.tasks",
     "accounts.notifications.tasks",
     "agents.conversations.tasks",
     "agents.memories.tasks",
@@ -46,7 +48,7 @@ CELERY_TASK_ROUTES = {
     "market.download": {"queue": "feeds"},
     "risk.catch_up": {"queue": "feeds"},
     "risk.dispatch": {"queue": "orders"},
-    # That worker alone holds the connections to real brokers.
+    # One of those workers holds the connections to real brokers, and the others pass these to it.
     "risk.tend": {"queue": "orders"},
     "agents.poll_broker": {"queue": "orders"},
     "brokers.download": {"queue": "orders"},
@@ -55,6 +57,7 @@ CELERY_BEAT_SCHEDULE = {
     "deliver": {"task": "accounts.deliver", "schedule": 5, "options": {"expires": 10}},
     "read ledgers": {"task": "risk.notify", "schedule": 2, "options": {"expires": 10}},
     "tidy notifications": {"task": "accounts.tidy_notifications", "schedule": 600},
+    "forget workers": {"task": "accounts.forget_workers", "schedule": 600},
     "sweep screens": {"task": "market.sweep_screens", "schedule": 20, "options": {"expires": 30}},
     "remember decisions": {"task": "agents.remember", "schedule": 3, "options": {"expires": 10}},
     "embed memories": {"task": "memory.embed", "schedule": 5, "options": {"expires": 10}},

@@ -56,7 +56,12 @@ class Decision(Record):
         indexes = [
             models.Index(
                 "expires_at", name="pending_decisions", condition=models.Q(verdict="pending")
-            )
+            ),
+            models.Index(
+                "created_at",
+                name="refused_decisions",
+                condition=models.Q(verdict__in=["refused", "halted"]),
+            ),
         ]
 
     @property
