@@ -17,6 +17,7 @@ from agents.serializers import AgentSerializer
 from brokers.models import ClosedTrade
 from brokers.serializers import ClosedTradeSerializer
 from risk import approvals
+from risk.decision_feed import OldestFirst
 from risk.serializers import DecisionSerializer, KillSerializer
 
 
@@ -76,9 +77,7 @@ class Decisions(WorkspaceView):
     def get(self, request: Request, agent_id: UUID) -> Response:
         """Oldest first."""
         Agent.objects.fetch(self.actor.workspace_id, agent_id)
-        return self.many(
-            approvals.decisions_of(self.actor).filter(agent_id=agent_id).order_by("seq")
-        )
+        return self.many(OldestFirst(self.actor, agent_id))
 
 
 class Approve(WorkspaceView):

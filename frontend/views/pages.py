@@ -9,7 +9,6 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db import transaction
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -81,5 +80,6 @@ def show(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
     return render(request, f"frontend/{template}.html", context, status=400 if refused else 200)
 
 
-def page_of(request: HttpRequest, rows: QuerySet, size: int = 50) -> Page:
+def page_of(request: HttpRequest, rows: Any, size: int = 50) -> Page:
+    """`rows` is a queryset, or anything else that has a length and slices."""
     return Paginator(rows, size).get_page(request.GET.get("page"))

@@ -30,6 +30,7 @@ from frontend.forms.trading import EnvelopeForm, GoalsForm, MandateForm
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from risk import approvals, consent
 from risk.core.gate import Verdict
+from risk.decision_feed import SettledNewestFirst
 from risk.executors.actions import executors_of
 from risk.models import Decision
 from risk.second_person import waiting_changes
@@ -46,10 +47,9 @@ def details(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
             raise
         messages.info(request, f"No agent owns the book {book.name}. Its orders are listed here.")
         return redirect("account", book.account_id)
-    decisions = approvals.decisions_of(actor).filter(agent_id=agent.id).order_by("-seq")
+    decisions = SettledNewestFirst(actor, agent.id)
     own = standings(actor.workspace_id, [agent])[agent.id]
-    pending = list(decisions.filter(verdict=Verdict.PENDING).order_by("seq")[:20])
-    settled = page_of(request, decisions.exclude(verdict=Verdict.PENDING), 25)
+    pending, settled = decisions.pending(20), page_of(request, decisions, 25)
     return show(
         request,
         "trading/details",
