@@ -1,46 +1,18 @@
 """Code agents on one-minute bars by the wall clock, under `up`. See docs/benchmarks.md."""
 
 import argparse
-import math
-import os
 import statistics
-import tempfile
 import time
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import timedelta
+from typing import NamedTuple
 
-import django
 import psutil
 import psycopg
 
-from config.home import DATABASE_NAME, OWNER_ROLE
-from tests.exchange_server import ExchangeServer
+from benchmarks import fleet
+from benchmarks.fleet import column, sleep_until_second
 from tests.remote import Remote
 from tests.stack import Stack, eventually
-
-SYMBOLS = 20
-WARM_UP_BARS = 500
-# A quarter of the agents order on every fifth bar, in turns, so each both buys and sells.
-AGENT = """
-from augy_indicators import sma
-
-class Agent:
-    def initialize(self, context):
-        self.closes, self.turn, self.holds = [], context["params"]["turn"], False
-
-    def on_fill(self, fill):
-        self.holds = fill["position"] > 0
-
-    def on_bar(self, bar):
-        self.closes = self.closes[-199:] + [bar["close"]]
-        average = sma(self.closes, 200)
-        if int(bar["timestamp"][14:16]) % 5 != self.turn:
-            return None
-        if self.holds:
-            return {"action": "sell"}
-        return {"action": "buy", "stop_loss": 0.9 * (average or bar["close"])}
-"""
 
 
 class Minute(NamedTuple):
@@ -55,31 +27,8 @@ def main() -> None:
     for name, default in (("agents", 500), ("workspaces", 100), ("minutes", 10)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
-    coins = {f"C{number}": _wave(number) for number in range(SYMBOLS)}
-    with tempfile.TemporaryDirectory() as home, ExchangeServer(**coins) as exchange:
-        settings = {
-            "CELERY_WORKER_INCLUDE": "benchmarks.empty_task",
-            "TRADEHELM_BINANCE_URL": exchange.url,
-            "TRADEHELM_RUNTIME_ENABLED": "1",
-        }
-        with Stack(home, settings) as stack:
-            for name in ("DATABASE_URL", "REDIS_URL"):
-                os.environ.pop(name, None)
-            os.environ.update(stack.env, DJANGO_SETTINGS_MODULE="config.settings")
-            django.setup()
-            folder = str(stack.home.postgres_socket.parent)
-            with psycopg.connect(
-                host=folder, dbname=DATABASE_NAME, user=OWNER_ROLE, autocommit=True
-            ) as database:
-                _measure(stack, database, options)
-
-
-def _wave(phase: int) -> Callable[[int], tuple[float, ...]]:
-    def bar(minute: int) -> tuple[float, ...]:
-        opens, closes = (100 + math.sin(each / 30 + phase) for each in (minute, minute + 1))
-        return opens, max(opens, closes), min(opens, closes), closes
-
-    return bar
+    with fleet.running_platform(CELERY_WORKER_INCLUDE="benchmarks.empty_task") as (stack, database):
+        _measure(stack, database, options)
 
 
 def _measure(stack: Stack, database: psycopg.Connection, options: argparse.Namespace) -> None:
@@ -88,10 +37,8 @@ def _measure(stack: Stack, database: psycopg.Connection, options: argparse.Names
     worker, remote = psutil.Process(stack.pid_of("ticks")), Remote(stack)
     idle_memory = _memory(worker)
     own_agent = _start_agents(remote.email, options.agents, options.workspaces)
-    warm = "SELECT count(*) FROM agents_run WHERE calls >= %s"
-    eventually(lambda: _column(database, warm, WARM_UP_BARS) == [options.agents], 900)
+    fleet.wait_until_warm(database, options.agents)
 
-    print("Every agent has warmed up", flush=True)
     minutes = [_one_minute(database, worker, options.agents) for _ in range(options.minutes)]
     delays = sorted(delay for minute in minutes for delay in minute.delays)
     ticks = statistics.median(minute.ticks_per_second for minute in minutes)
@@ -105,9 +52,9 @@ def _measure(stack: Stack, database: psycopg.Connection, options: argparse.Names
     print(f"Memory per agent: {(_memory(worker) - idle_memory) / options.agents / 1e6:.1f} MB")
 
     remote.get(f"/api/agent-studio/{own_agent}")  # The web server has been idle until now.
-    closed = _sleep_until_second(0)
+    closed = sleep_until_second(0)
     ticking = "SELECT count(*) FROM agents_run WHERE awaits IS NULL OR awaits > %s"
-    eventually(lambda: _column(database, ticking, closed) != [0])
+    eventually(lambda: column(database, ticking, closed) != [0])
     for name, path in (("an agent", f"agent-studio/{own_agent}"), ("a workspace", "workspace")):
         began = time.monotonic()
         status, reply = remote.request("POST", f"/api/{path}/kill", {})
@@ -118,34 +65,18 @@ def _measure(stack: Stack, database: psycopg.Connection, options: argparse.Names
 
 
 def _start_agents(first_email: str, count: int, workspaces: int) -> object:
-    """Each on an account of its own. Gives the id of one that the first user owns."""
-    from accounts.actions.workspaces import create_own_workspace
-    from accounts.models import Membership, User
+    """Gives the id of one that the first user owns."""
+    from accounts.models import Membership
     from accounts.tenancy import Crossing, across_workspaces
-    from agents.actions import create_agent
     from agents.runtime.control import start_agent
-    from brokers.actions import create_paper_account
-    from risk.consent import accept_disclaimer
     from tests.cast import Person
-    from tests.trading import WIDE
 
     with across_workspaces(Crossing.OWN_MEMBERSHIPS):
         people = [Person(Membership.objects.select_related().get(user__email=first_email))]
-    for number in range(1, workspaces):
-        people.append(
-            Person(create_own_workspace(User.objects.create_user(f"{number}@example.com")))
-        )
+    people += map(fleet.new_person, range(1, workspaces))
     for number in reversed(range(count)):
         person = people[number % workspaces]
-        person.do(accept_disclaimer, 1)
-        trading = {
-            "accounts": [person.do(create_paper_account, "Paper", feed="binance").id],
-            "symbols": [f"C{number * SYMBOLS // count}/USDT"],
-            "autonomy": "full_auto",
-            "envelope": WIDE,
-        }
-        params = {"turn": number % 20}
-        agent = person.do(create_agent, "Agent", code=AGENT, params=params, trading=trading)
+        agent = fleet.new_agent(person, number, count)
         person.do(start_agent, agent.id)
     return agent.id
 
@@ -154,19 +85,19 @@ def _one_minute(database: psycopg.Connection, worker: psutil.Process, agents: in
     """The bar's ticks, and later in the same minute as many empty tasks on the same worker."""
     from config.celery import app
 
-    closed = _sleep_until_second(0)
-    _sleep_until_second(45)
+    closed = sleep_until_second(0)
+    sleep_until_second(45)
     database.execute("TRUNCATE benchmark_rows")
     # The queue is filled first, so that this measures the worker and not the sender.
     worker.suspend()
     for _ in range(agents):
         app.send_task("benchmark.empty", queue="ticks")
     worker.resume()
-    _sleep_until_second(59)
-    empty = _column(database, "SELECT at FROM benchmark_rows")
+    sleep_until_second(59)
+    empty = column(database, "SELECT at FROM benchmark_rows")
     bar = (closed - timedelta(minutes=1)).isoformat()
-    decided = _column(database, "SELECT decided_at FROM agents_call WHERE bar ->> 0 = %s", bar)
-    sent = _column(
+    decided = column(database, "SELECT decided_at FROM agents_call WHERE bar ->> 0 = %s", bar)
+    sent = column(
         database,
         "SELECT changed_at FROM brokers_order WHERE time = %s AND status = 'working'",
         closed,
@@ -186,18 +117,8 @@ def _one_minute(database: psycopg.Connection, worker: psutil.Process, agents: in
     return minute
 
 
-def _sleep_until_second(second: int) -> datetime:
-    time.sleep((second - time.time()) % 60)
-    return (datetime.now(UTC) + timedelta(seconds=0.01)).replace(microsecond=0, second=second)
-
-
-def _column(database: psycopg.Connection, query: str, *values: Any) -> list[Any]:
-    return [row[0] for row in database.execute(query, values)]
-
-
 def _memory(worker: psutil.Process) -> int:
-    """Of the worker and its sandboxes, with shared pages counted once."""
-    return sum(each.memory_full_info().pss for each in [worker, *worker.children(recursive=True)])
+    return fleet.memory_of([worker, *worker.children(recursive=True)])
 
 
 if __name__ == "__main__":
