@@ -157,4 +157,5 @@ class AuditEntry(TenantModel):
 
 
 # Django finds an app's tables through this module.
+import accounts.cluster.models  # noqa: E402
 import accounts.notifications.models  # noqa: E402, F401

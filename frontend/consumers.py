@@ -14,6 +14,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, parse_cookie
 from django.urls import path
+from redis import RedisError
 
 from accounts.actions.signing_in import SESSION_ENDED
 from accounts.actions.workspaces import memberships_of
@@ -91,6 +92,13 @@ class WorkspaceConsumer(AsyncJsonWebsocketConsumer):
         while self._is_admitted:
             await asyncio.sleep(RECHECK_SECONDS)
             await self._check_access()
+            await self._stay_in_group()
+
+    async def _stay_in_group(self) -> None:
+        """The layer forgets a member after a day, and a restarted Redis forgets them all."""
+        if self._is_admitted and self._workspace_id:
+            with suppress(RedisError):
+                await self.channel_layer.group_add(group_of(self._workspace_id), self.channel_name)
 
     async def _check_access(self) -> None:
         with suppress(DatabaseError):  # Access that cannot be confirmed ends too.

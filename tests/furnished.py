@@ -49,6 +49,8 @@ GLOBAL_MODELS = {
     "accounts.User",
     "accounts.User_groups",
     "accounts.User_user_permissions",
+    "accounts.Duty",
+    "accounts.Worker",
     "admin.LogEntry",
     "auth.Group",
     "auth.Group_permissions",

@@ -40,15 +40,17 @@ WORKERS = {
 ROLES = ["web", *WORKERS, "beat"]
 
 
-def application_programs(home: Home, port: int, env: Mapping[str, str]) -> list[Program]:
+def application_programs(port: int, env: Mapping[str, str]) -> list[Program]:
     commands = {
         "web": web_command(HOST, port),
         **{queue: worker_command(queue) for queue in WORKERS},
-        "beat": beat_command(home),
+        "beat": beat_command(),
     }
-    # With no mail server, the web process prints emails such as password resets.
+    # With no mail server, the web process prints emails such as password resets. A line for
+    # each request would bury them.
+    quiet = {"TRADEHELM_LOG_LEVEL": "warning", "TRADEHELM_LOG_FORMAT": "text", **env}
     return [
-        Program(role, command, env, prints_to_terminal=role == "web")
+        Program(role, command, quiet if role == "web" else env, prints_to_terminal=role == "web")
         for role, command in commands.items()
     ]
 
@@ -73,7 +75,7 @@ def application_environment(home: Home) -> dict[str, str]:
 def web_command(host: str, port: int) -> list[str]:
     return python_module(
         "uvicorn",
-        "config.asgi:application",
+        "config.web:application",
         f"--host={host}",
         f"--port={port}",
         "--workers=1",
@@ -101,12 +103,9 @@ def worker_command(queue: str, concurrency: int | None = None) -> list[str]:
     )
 
 
-def beat_command(home: Home | None = None) -> list[str]:
-    """Without a home, it keeps the times of its last runs in memory."""
-    if home is None:
-        return _celery("beat", "--scheduler=celery.beat:Scheduler")
-    return _celery("beat", f"--schedule={home.folder('beat') / 'schedule'}")
+def beat_command() -> list[str]:
+    return _celery("beat")
 
 
 def _celery(*arguments: str) -> list[str]:
-    return python_module("celery", "--app=config.celery:app", *arguments, "--loglevel=INFO")
+    return python_module("celery", "--app=config.celery:app", *arguments)

@@ -53,7 +53,7 @@ def _run(home: Home, port: int) -> NoReturn:
             # Only migrations may log in as the owner, to whom row-level security is no limit.
             env.pop("DATABASE_OWNER_URL", None)
             require_free_port(HOST, port, command="up")
-            with supervisor.running(*application_programs(home, port, env)) as children:
+            with supervisor.running(*application_programs(port, env)) as children:
                 web = next(child for child in children if child.role == "web")
                 supervisor.wait_until(
                     lambda: _listens(web, port) and _is_healthy(port),

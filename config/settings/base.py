@@ -106,6 +106,13 @@ WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 60
 
 
+# A host that loses power closes no connection, and its locks would stand for two hours.
+_KEEPALIVES = (
+    "-c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=3 "
+    "-c tcp_user_timeout=25000"
+)
+
+
 def _database() -> dict[str, Any]:
     url = env.str("DATABASE_URL", "")
     if env.str("TRADEHELM_DATABASE_ROLE", "") == "owner":
@@ -115,7 +122,7 @@ def _database() -> dict[str, Any]:
     # Owners and superusers bypass row-level security, so whoever logs in, this role serves.
     # Django's own `assume_role` deadlocks its connection pool.
     options = database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {})}
-    options["options"] = f"{options.get('options', '')} -c role={APP_ROLE}"
+    options["options"] = f"{_KEEPALIVES} {options.get('options', '')} -c role={APP_ROLE}"
     database["CONN_HEALTH_CHECKS"] = True
     if env.bool("TRADEHELM_DATABASE_POOL", False):
         database["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 20, "timeout": 10}
@@ -139,7 +146,9 @@ CHANNEL_LAYERS = {
         "BACKEND": "channels_redis.core.RedisChannelLayer",
         # redis-py's own timeout is shorter than the layer's blocking read, and drops idle sockets.
         "CONFIG": {
-            "hosts": [{"address": REDIS_URL, "socket_timeout": 30, "socket_connect_timeout": 2}]
+            "hosts": [{"address": REDIS_URL, "socket_timeout": 30, "socket_connect_timeout": 2}],
+            # For all the sockets of a web server together. Past it, announcements are dropped.
+            "capacity": 10_000,
         },
     }
 }
