@@ -11,9 +11,9 @@ from tests.stack import eventually
 
 
 class Remote:
-    def __init__(self, stack):
+    def __init__(self, stack, email=None):
         self.port = stack.port
-        self.email = f"{uuid.uuid4().hex[:8]}@example.com"
+        self.email = email or f"{uuid.uuid4().hex[:8]}@example.com"
         self.token = stack.token(self.email)
 
     def request(self, method, path, body=None, headers=None):

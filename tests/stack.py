@@ -80,11 +80,11 @@ class Stack:
     def __exit__(self, *exception):
         self.stop()
 
-    def launch(self):
+    def launch(self, *flags):
         """Start `up` without waiting for it."""
         self._terminal = tempfile.NamedTemporaryFile("ab", prefix="up-")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*self._command, "up", "--port", str(self.port)],
+            [*self._command, "up", "--port", str(self.port), *flags],
             env=self.env,
             stdin=subprocess.DEVNULL,
             stdout=self._terminal,
@@ -93,8 +93,8 @@ class Stack:
         )
         return self
 
-    def start(self):
-        self.launch()
+    def start(self, *flags):
+        self.launch(*flags)
         try:
             # A fresh clone downloads its packages first.
             self.wait_for_output("Starting, with data|running at", seconds=600)

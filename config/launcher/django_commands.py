@@ -26,6 +26,7 @@ OWNER_COMMANDS = {
 # These fail at once when the database is down, not after the connection pool's long wait.
 DATABASE_COMMANDS = (OWNER_COMMANDS - {"makemigrations"}) | {
     "token",
+    "demo",
     "staff",
     "context",
     "reencrypt",

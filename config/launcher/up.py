@@ -4,14 +4,17 @@ import argparse
 import contextlib
 import http.client
 import os
+import subprocess
 from typing import NoReturn
 
 import psutil
 
+from config.environment import SOURCE_ROOT
 from config.errors import CommandFailed
 from config.home import Home
 from config.launcher.binaries import Binaries
 from config.launcher.ports import port_number, require_free_port
+from config.launcher.programs import python_module
 from config.launcher.roles import HOST, application_environment, application_programs
 from config.launcher.signals import interrupt_on_stop_signals
 from config.launcher.supervisor import Child, Supervisor, supervising
@@ -25,16 +28,19 @@ def main(argv: list[str]) -> int:
         prog="up", description=f"Start Tradehelm on {HOST}. Ctrl+C stops it."
     )
     parser.add_argument("--port", type=port_number, default=8000, help="default: %(default)s")
-    port = parser.parse_args(argv).port
+    parser.add_argument(
+        "--demo", action="store_true", help="add a workspace with trading agents; print its login"
+    )
+    options = parser.parse_args(argv)
     try:
         interrupt_on_stop_signals()
-        _run(Home.current(), port)
+        _run(Home.current(), options.port, demo=options.demo)
     except KeyboardInterrupt:
         say("Stopped.")
     return 0
 
 
-def _run(home: Home, port: int) -> NoReturn:
+def _run(home: Home, port: int, *, demo: bool) -> NoReturn:
     # psycopg is slow to import, so it waits until a stop signal is handled.
     from config.launcher.servers import local_servers
 
@@ -60,6 +66,8 @@ def _run(home: Home, port: int) -> NoReturn:
                     seconds=HEALTHY_WITHIN_SECONDS,
                     failure=f"{address}/healthz did not answer 200",
                 )
+                if demo:
+                    _make_demo(env)
                 say(f"Logs are in {home.folder('logs')}. Ctrl+C stops everything.")
                 print(f"Tradehelm is running at {address}", flush=True)
                 try:
@@ -78,6 +86,13 @@ def _migrate(supervisor: Supervisor, env: dict[str, str]) -> None:
     finally:
         for file in made_before_upgrades(supervisor.home) - earlier:
             say(f"This version changes the database. Its earlier state is saved in {file}")
+
+
+def _make_demo(env: dict[str, str]) -> None:
+    """Not as a supervised child, whose log would keep the password."""
+    say("Preparing the demo")
+    if subprocess.run(python_module("config.cli", "demo"), env=env, cwd=SOURCE_ROOT).returncode:
+        raise CommandFailed("Could not prepare the demo. Start without --demo.")
 
 
 def _check_external_servers() -> None:
