@@ -82,6 +82,7 @@ def web_command(host: str, port: int) -> list[str]:
         "--lifespan=off",
         "--no-access-log",
         "--no-proxy-headers",  # config/asgi.py reads them, from trusted proxies only.
+        "--ws-max-size=4096",  # Clients only listen.
         "--timeout-graceful-shutdown=3",
     )
 
