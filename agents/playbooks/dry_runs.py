@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from accounts.errors import OUR_OWN_FAULT
 from accounts.errors import Conflict, Refused
 from accounts.events import enqueue
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
@@ -41,7 +42,7 @@ def hold_dry_run(workspace_id: UUID, session_id: UUID) -> None:
         failure = str(error)
     except Exception:
         logger.exception("The dry run %s failed", session_id)
-        failure = playing.OUR_FAULT
+        failure = OUR_OWN_FAULT
     _finish(session, failure)
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from django.utils import timezone
 
+from accounts.errors import OUR_OWN_FAULT
 from accounts.access import Actor
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
@@ -78,7 +79,7 @@ class Loop:
             playing.interrupt(occasion.tick, "It was killed, or another worker took over.")
             raise
         except Exception:
-            playing.interrupt(occasion.tick, playing.OUR_FAULT)
+            playing.interrupt(occasion.tick, OUR_OWN_FAULT)
             raise
 
     def _play_default(self, occasion: RealTick, seen: Situation) -> None:

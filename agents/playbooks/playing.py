@@ -27,7 +27,6 @@ from agents.tools.tool import ToolContext
 from agents.tools.transcript import Ending, Transcript
 from brokers.models import Book
 
-OUR_FAULT = "Tradehelm itself failed. The server's log says why."
 WORKER_GONE = "Its worker stopped. Whatever it had done stands."
 ORPHANED = "Whoever started it may no longer trade in this workspace"
 

@@ -6,7 +6,7 @@ from accounts.models import Record, TenantModel
 from brokers.fields import Exact
 from brokers.models import Book, Fill
 from risk.core.executors.configs import Config
-from risk.core.executors.kinds import CONTROLLERS, KINDS, parse_config
+from risk.core.executors.kinds import KINDS, parse_config
 
 
 class ExecutorStatus(models.TextChoices):
@@ -65,10 +65,6 @@ class Executor(Record):
     @property
     def label(self) -> str:
         return KINDS[self.kind].label
-
-    @property
-    def is_controller(self) -> bool:
-        return self.kind in CONTROLLERS
 
     @property
     def is_finished(self) -> bool:

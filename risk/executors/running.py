@@ -10,6 +10,7 @@ from django.db import InterfaceError, OperationalError, transaction
 
 from accounts.events import announce
 from accounts.statements import select, update
+from accounts.errors import OUR_OWN_FAULT
 from brokers import books
 from brokers.core.intents import ENTRIES, Intent
 from brokers.core.orders import Status
@@ -31,7 +32,6 @@ from risk.executors.state import active_on, set_status
 logger = logging.getLogger(__name__)
 
 _KEPT = ("memory", "slots", "seen", "closed_by", "reserved", "reason")
-_OUR_FAULT = "Tradehelm itself failed. The server's log says why"
 
 
 def advance(account: BrokerAccount) -> None:
@@ -61,7 +61,7 @@ def step_executors(account: BrokerAccount) -> bool:
             raise
         except Exception:  # It must hold up no other order, and no kill.
             logger.exception("Executor %s failed", executor.id)
-            end_executor(Executor.objects.get(pk=executor.pk), _OUR_FAULT, ExecutorStatus.FAILED)
+            end_executor(Executor.objects.get(pk=executor.pk), OUR_OWN_FAULT, ExecutorStatus.FAILED)
             has_acted = True
     return has_acted
 
