@@ -1,7 +1,6 @@
 """Tests commit for real, as the serving role, so that row-level security and locks are in force."""
 
 import os
-import shutil
 
 import psycopg
 import pytest
@@ -17,11 +16,11 @@ from config.launcher.servers import migrate, running_servers
 from tests.brokers.standins.ctrader import CTraderStandIn
 from tests.channels import mailbox, receiver  # noqa: F401
 from tests.feeds import clock, exchange, yahoo  # noqa: F401
+from tests.frontend.browsing import chromium_program
 from tests.model_server import ModelServer
 from tests.personas import model  # noqa: F401
 from tests.stack import Stack
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 FILLED_BY_MIGRATIONS = ["django_migrations", "django_content_type", "auth_permission"]
 
 
@@ -108,13 +107,8 @@ def stack(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     """Playwright keeps an event loop running, so its modules cannot use `database` too."""
-    program = os.environ.get("TRADEHELM_CHROMIUM") or next(
-        filter(None, map(shutil.which, BROWSERS)), None
-    )
-    if program is None:
-        pytest.skip("No Chromium on PATH. Install it, or set TRADEHELM_CHROMIUM to its path.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=chromium_program())
 
 
 @pytest.fixture

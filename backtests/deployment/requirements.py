@@ -3,6 +3,8 @@
 from typing import Any
 from uuid import UUID
 
+from django.template.defaultfilters import pluralize
+
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
@@ -49,7 +51,8 @@ def missing_steps(agent: Agent, standing: Standing) -> list[str]:
         passed = "a cycle in which it passes the default gates"
         missing.append(passed if agent.is_persona else f"a robust verdict, or {passed}")
     if standing.paper_days < rules.paper_days:
-        missing.append(f"days on paper: {rules.paper_days}, of which it has {standing.paper_days}")
+        days = f"{rules.paper_days:,} day{pluralize(rules.paper_days)}"
+        missing.append(f"{days} on paper (it has {standing.paper_days:,})")
     elif rules.on_paper and not standing.on_paper:
         missing.append("a run on paper, at current prices")
     return missing

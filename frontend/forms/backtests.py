@@ -153,4 +153,6 @@ class PersonaBacktestForm(SettingsForm):
 def dataset_label(dataset: Dataset) -> str:
     unlabelled = dataset.synthetic and "synthetic" not in dataset.name.lower()
     name = f"{dataset.name} (synthetic)" if unlabelled else dataset.name
-    return f"{name}, {dataset.first_time.year} to {dataset.last_time.year}"
+    first, last = dataset.first_time, dataset.last_time
+    shown = "%Y-%m-%d" if first.year == last.year else "%Y"
+    return f"{name}, {first:{shown}} to {last:{shown}}"

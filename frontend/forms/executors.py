@@ -8,6 +8,7 @@ from brokers.models import Book
 from frontend.forms.backtests import PercentField, dataset_label
 from frontend.forms.form import Form
 from frontend.templatetags.broker_accounts import with_mode
+from frontend.templatetags.tradehelm import setting_label
 from market.models import Dataset
 from risk.core.executors.kinds import schemas
 
@@ -21,7 +22,7 @@ class ExecutorForm(Form):
         super().__init__(data)
         for name, rules in schemas()[kind]["properties"].items():
             options: dict[str, Any] = {
-                "label": name,
+                "label": setting_label(name),
                 "required": False,
                 "initial": rules.get("default"),
                 "help_text": escape(rules.get("description", "")),

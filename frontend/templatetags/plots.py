@@ -31,4 +31,9 @@ def _pane(lines: Sequence[tuple[str, Sequence[float | None]]]) -> dict[str, Any]
         )
 
     drawn = [(name, points(values)) for name, values in lines]
-    return {"low": f"{low:,.6g}", "high": f"{high:,.6g}", "lines": drawn}
+    return {"low": _label(low), "high": _label(high), "lines": drawn}
+
+
+def _label(value: float) -> str:
+    """An equity of a million should not turn into 1e+06."""
+    return f"{value:,.0f}" if 100_000 <= abs(value) < 1e12 else f"{value:,.6g}"

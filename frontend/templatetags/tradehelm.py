@@ -64,6 +64,14 @@ def words(name: str) -> str:
 
 
 @register.filter
+def setting_label(name: str) -> str:
+    """A key such as `stop_loss_pct`, with its unit spelled out."""
+    stem, _, suffix = name.rpartition("_")
+    units = {"pct": " (%)", "sec": " (seconds)", "quote": ""}
+    return words(stem) + units[suffix] if suffix in units else words(name)
+
+
+@register.filter
 def is_in(value: object, collection: Container[object]) -> bool:
     return value in collection
 

@@ -10,6 +10,8 @@ from agents.actions import update_agent
 from agents.models import Agent
 from agents.runtime import real_money
 from agents.runtime.control import start_agent
+from backtests.deployment.requirements import missing_steps
+from backtests.deployment.standing import Record
 from frontend.forms.linking import LiveTermsForm, RealMoneyForm
 from frontend.views.pages import page, refusals_shown_in, show, submitted
 
@@ -36,4 +38,6 @@ def start_live(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpRespon
         with refusals_shown_in(form):
             start_agent(actor, agent.id, **form.cleaned_data)
             return redirect("trading", agent.id)
-    return show(request, "linking/start_live", agent=agent, terms=terms, form=form, sizes=sizes)
+    missing = missing_steps(agent, Record(agent, exact=True).present())
+    forms = {"terms": terms, "form": form, "sizes": sizes}
+    return show(request, "linking/start_live", agent=agent, missing=missing, **forms)

@@ -57,8 +57,11 @@ def test_real_money_waits_for_each_required_step(
         def start():
             return owner.post(f"{trader.path}/start", {"confirmation": "trade real money"})
 
-        assert "this version: days on paper: 2, of which it has 1." in start().text
+        assert "this version: 2 days on paper (it has 1)." in start().text
+        form = f"/agent-studio/{trader.id}/start-live"
+        assert "requires 2 days on paper (it has 1)." in owner.web.get(form).text
         owner.patch("/api/requirements", {"paper_days": 1})
+        assert "It cannot start yet" not in owner.web.get(form).text
         owner.patch(trader.path, {"params": {"follow": False}})
         assert "a backtest on real prices; a robust verdict" in start().text
         owner.patch(trader.path, {"params": {"follow": True}})

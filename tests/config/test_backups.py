@@ -224,7 +224,10 @@ class TestARestoreRefuses:
         whole, dice = original.file.read_bytes(), random.Random(1)
         flipped = [
             whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
-            for at in [*dice.sample(range(100, len(whole) - 5_000), 20), whole.rindex(ENCRYPTION_KEY.encode())]
+            for at in [
+                *dice.sample(range(100, len(whole) - 5_000), 20),
+                whole.rindex(ENCRYPTION_KEY.encode()),
+            ]
         ]
         for damaged in [b"", b"text", whole[:-1_000], *flipped]:
             (tmp_path / "file").write_bytes(damaged)

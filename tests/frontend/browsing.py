@@ -1,6 +1,21 @@
+import os
+import shutil
 import uuid
 
+import pytest
+
 from tests.cast import PASSWORD
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+
+def chromium_program():
+    program = os.environ.get("TRADEHELM_CHROMIUM") or next(
+        filter(None, map(shutil.which, BROWSERS)), None
+    )
+    if program is None:
+        pytest.skip("No Chromium on PATH. Install it, or set TRADEHELM_CHROMIUM to its path.")
+    return program
 
 
 def sign_up(page, stack):

@@ -84,6 +84,7 @@
         cm.keymap.of([...cm.closeBracketsKeymap, ...cm.defaultKeymap, ...cm.searchKeymap, ...cm.historyKeymap]),
         cm.EditorView.contentAttributes.of({
           id,
+          tabindex: 0,
           "aria-label": textarea.labels[0]?.textContent ?? "Code",
           "aria-describedby": textarea.getAttribute("aria-describedby") ?? "",
         }),
