@@ -8,8 +8,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from accounts.errors import OUR_OWN_FAULT
-from accounts.errors import Conflict, Refused
+from accounts.errors import OUR_OWN_FAULT, Conflict, Refused
 from accounts.events import enqueue
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from agents.personas import trading

@@ -6,8 +6,8 @@ from functools import partial
 
 from django.utils import timezone
 
-from accounts.errors import OUR_OWN_FAULT
 from accounts.access import Actor
+from accounts.errors import OUR_OWN_FAULT
 from accounts.locks import trading_lock
 from accounts.tenancy import workspace_scope
 from agents.models import Run

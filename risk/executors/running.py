@@ -8,9 +8,9 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
 
+from accounts.errors import OUR_OWN_FAULT
 from accounts.events import announce
 from accounts.statements import select, update
-from accounts.errors import OUR_OWN_FAULT
 from brokers import books
 from brokers.core.intents import ENTRIES, Intent
 from brokers.core.orders import Status

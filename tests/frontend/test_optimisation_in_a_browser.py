@@ -32,7 +32,7 @@ def test_an_optimisation_runs_on_the_workers_and_gives_its_verdict(page, stack):
     page.get_by_role("button", name="Use the best parameters").click()
     expect(page.get_by_text("Saved as the agent's parameters")).to_be_visible()
 
-    page.get_by_role("link", name="Rider", exact=True).click()
+    page.locator(".crumb").click()
     page.get_by_role("link", name="Code and backtests").click()
     page.locator("[name=dataset]").select_option(dataset["id"])
     page.get_by_role("button", name="Run backtest").click()
