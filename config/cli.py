@@ -12,6 +12,7 @@ from config.errors import CommandFailed
 COMMAND_MODULES = {
     "up": "config.launcher.up",
     "run": "config.launcher.run",
+    "doctor": "config.doctor.command",
     "backup": "config.backups.backup",
     "restore": "config.backups.restore",
     "test": "config.launcher.run_tests",
@@ -25,6 +26,7 @@ CHECKOUT_COMMANDS = {"test", "setup"}
 SUMMARIES = {
     "up": "Start everything on 127.0.0.1 and stay in the foreground",
     "run": "Start one role alone, against DATABASE_URL and REDIS_URL",
+    "doctor": "Check the installation, and say how to fix each problem",
     "backup": "Save the database and its keys in one file",
     "restore": "Fill an empty home from a backup",
     "backtest": "Backtest an agent on price files; needs no server",

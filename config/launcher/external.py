@@ -47,7 +47,7 @@ def check_database(variable: str) -> None:
         ).fetchone()
     if not pgvector:
         raise CommandFailed(
-            f"The PostgreSQL server in {variable} lacks the pgvector extension. Install it there, "
+            f"The PostgreSQL server in {variable} lacks the pgvector extension.\nInstall it there, "
             f"or unset {variable} to use a local server."
         )
 
@@ -63,12 +63,12 @@ def check_schema() -> None:
         except psycopg.errors.InsufficientPrivilege:
             grant = SQL("GRANT {} TO {}").format(*map(Identifier, (APP_ROLE, connection.info.user)))
             raise CommandFailed(
-                f"The login in DATABASE_URL may not serve as {APP_ROLE}. Run `migrate`, and if "
+                f"The login in DATABASE_URL may not serve as {APP_ROLE}.\nRun `migrate`, and if "
                 f"that uses another login, have a superuser run: {grant.as_string()}"
             ) from None
     if pending := known_migrations() - applied:
         raise CommandFailed(
-            f"The database lacks {len(pending)} of this version's migrations. Run `migrate` first."
+            f"The database lacks {len(pending)} of this version's migrations.\nRun `migrate` first."
         )
 
 
@@ -110,7 +110,8 @@ def connection_parameters(variable: str) -> dict[str, Any]:
 
 def _malformed(variable: str, form: str) -> CommandFailed:
     return CommandFailed(
-        f"{variable} must look like {form}, with special characters percent-encoded."
+        f"{variable} is malformed.\nIt must look like {form}, "
+        "with special characters percent-encoded."
     )
 
 

@@ -1,0 +1,1 @@
+"""The `doctor` command: what is wrong with an installation, and how to fix it."""
