@@ -17,12 +17,15 @@ from config.launcher.terminal import say, without_passwords
 PACKAGES = ["postgresql 18.*", "pgvector", "valkey-server"]
 if sys.platform == "linux":
     PACKAGES.append("bubblewrap")
+# Exact files and hashes. A platform that has none gets the newest packages that fit.
+PINS = Path(__file__).with_name("pins") / f"{sys.platform}-{platform.machine()}.txt"
 
 
 class Binaries:
     def __init__(self, cache: Path) -> None:
         self.cache = cache.expanduser().resolve()
-        recipe = " ".join([sys.platform, platform.machine(), *PACKAGES])
+        wanted = [PINS.read_text()] if PINS.exists() else PACKAGES
+        recipe = " ".join([sys.platform, platform.machine(), *wanted])
         self.prefix = self.cache / f"servers-{zlib.crc32(recipe.encode()):08x}"
         self.bin = self.prefix / "bin"
         self._receipt = self.prefix / "installed-at"
@@ -80,7 +83,9 @@ class Binaries:
         # In a process of its own, because rattler's native threads cannot be interrupted.
         download = Program(
             "download",
-            python_module("config.launcher.download", str(self.prefix), str(downloads), *PACKAGES),
+            python_module(
+                "config.launcher.download", *map(str, (self.prefix, downloads, PINS)), *PACKAGES
+            ),
             os.environ,
             stop_signal=signal.SIGKILL,
             inherited_fds=[lock],

@@ -12,6 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from config.errors import CommandFailed
 from config.launcher.binaries import PACKAGES, Binaries
 from tests.stack import Stack, is_alive
 
@@ -30,6 +31,8 @@ def publish_packages(channel):
                 archive.addfile(entry, io.BytesIO(text.encode()))
         data = file.read_bytes()
         index[file.name] = record | {"size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+    pins = (f"noarch/{name} {each['size']} {each['sha256']}\n" for name, each in index.items())
+    (channel.parent / "pins.txt").write_text("".join(pins))
     (channel / "noarch/repodata.json").write_text(json.dumps({"packages": index}))
 
 
@@ -53,6 +56,26 @@ def variables(tmp_path, port):
     }
 
 
+def aimed_at(env, pins, monkeypatch):
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("config.launcher.binaries.PINS", pins)
+    return Binaries.current()
+
+
+def test_a_package_that_differs_from_its_pin_is_refused(channel, tmp_path, monkeypatch):
+    folder, env = channel
+    other = (folder / "noarch/postgresql-18.0-0.tar.bz2").read_bytes()
+    (folder / "noarch/pgvector-18.0-0.tar.bz2").write_bytes(other)
+    with pytest.raises(CommandFailed, match=r"(?i)hash|checksum|sha256"):
+        aimed_at(env, tmp_path / "pins.txt", monkeypatch).fetch()
+
+
+def test_a_platform_without_pins_asks_the_index(channel, tmp_path, monkeypatch):
+    binaries = aimed_at(channel[1], tmp_path / "none.txt", monkeypatch)
+    assert (binaries.fetch().bin / "pgvector").read_text() == "pgvector"
+
+
 def test_a_failed_download_says_what_to_do_and_the_next_try_recovers(
     channel, tmp_path, monkeypatch
 ):
@@ -66,15 +89,15 @@ def test_a_failed_download_says_what_to_do_and_the_next_try_recovers(
     assert "Could not download the servers" in stack.output
     assert "run the command again" in stack.output
     assert "Traceback" not in stack.output
-    binaries = Binaries(tmp_path / "cache")
-    assert not binaries.is_fetched()
+    assert not Binaries(tmp_path / "cache").is_fetched()
 
+    binaries = aimed_at(env, tmp_path / "pins.txt", monkeypatch)
+    with pytest.raises(CommandFailed, match="Could not download"):
+        binaries.fetch()
     withheld.rename(package)
-    for name, value in env.items():
-        monkeypatch.setenv(name, value)
     assert (binaries.fetch().bin / "pgvector").read_text() == "pgvector"
 
-    (folder / "noarch/repodata.json").unlink()
+    package.unlink()
     assert binaries.fetch().is_fetched()
 
 
