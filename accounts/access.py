@@ -41,6 +41,7 @@ class Permission(Enum):
     )
     CHANNELS = ("change or test notification channels", frozenset({Role.OWNER}), Scope.TRADE)
     SERVERS = ("attach or change MCP servers", frozenset({Role.OWNER}), Scope.TRADE)
+    EXPORT = ("export this workspace", frozenset({Role.OWNER}), Scope.TRADE)
     MANAGE = ("manage this workspace and its members", frozenset({Role.OWNER}), None)
 
     def __init__(self, deed: str, roles: frozenset[Role], scope: Scope | None) -> None:

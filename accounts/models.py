@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from accounts.encryption import Ciphertext
 from accounts.errors import NotFound
+from accounts.plans.models import Plan
 
 Row = TypeVar("Row", bound=models.Model, covariant=True)
 
@@ -41,6 +42,10 @@ class Workspace(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     name = models.CharField(max_length=100)
     created_at = models.DateTimeField(db_default=Now())
+    plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="workspaces")
+    # A closed workspace has no members. Its row stays, for its ledger and audit log.
+    closed_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name

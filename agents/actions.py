@@ -14,6 +14,7 @@ from agents.checks import checked_code, checked_params, code_problem, merged_set
 from agents.models import Agent, AgentKind, AgentStatus, AgentVersion
 from agents.parameters import declared
 from agents.personas.versions import save_persona
+from agents.quota import require_room_for_agent
 from agents.runtime.configuration import configure
 from agents.starters import STARTERS
 from brokers.models import Book
@@ -45,6 +46,7 @@ def create_agent(
     if template is not None and template not in STARTERS:
         raise Invalid("template", f"Choose one of {', '.join(STARTERS)}.")
     source = STARTERS[template].code if template else checked_code(code or "")
+    require_room_for_agent(actor.workspace_id)
     agent = Agent(
         workspace_id=actor.workspace_id,
         name=checked_name("name", name),
@@ -76,6 +78,7 @@ def create_persona(
     settings: Mapping[str, Any] | None = None,
 ) -> Agent:
     actor.require(Permission.TRADE)
+    require_room_for_agent(actor.workspace_id)
     agent = Agent.objects.create(
         workspace_id=actor.workspace_id,
         kind=AgentKind.PERSONA,

@@ -17,6 +17,7 @@ from agents.library.pins import pin_library
 from agents.models import Agent
 from backtests.models import UNFINISHED, Backtest, BacktestStatus, FurtherDataset
 from backtests.personas.drafts import draft_persona, draft_rerun
+from backtests.quota import require_quota
 from market.models import Dataset
 from market.portfolios import check_portfolio
 from memory.store import forget
@@ -175,6 +176,7 @@ def _draft(actor: Actor, datasets: list[Dataset], **choices: Any) -> Backtest:
 
 
 def _queue(actor: Actor, backtest: Backtest) -> Backtest:
+    require_quota(actor.workspace_id)
     backtest.save(force_insert=True)
     if backtest.is_persona:
         backtest.persona.save()

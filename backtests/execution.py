@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from accounts.errors import OUR_OWN_FAULT
@@ -14,10 +13,9 @@ from accounts.events import announce
 from accounts.tenancy import workspace_scope
 from agents.actions import note_outcome
 from agents.library.pins import contents_of
-from agents.llm.budgets import locked_policy
 from agents.models import AgentVersion
 from agents.sandbox.errors import AgentError, SandboxUnavailable
-from backtests.actions import end_backtest, wake_worker
+from backtests.actions import end_backtest
 from backtests.engine.gating import RiskRules
 from backtests.engine.outline import Outline
 from backtests.engine.report import plain_trades
@@ -33,8 +31,6 @@ from market.core.times import iso_time, to_datetime
 logger = logging.getLogger(__name__)
 
 _TRADES_PER_INSERT = 2_000
-# Of their worker's threads, so that one workspace's long runs leave room for others'.
-PERSONAS_AT_ONCE = 4
 
 
 class _Unrunnable(Exception):
@@ -59,24 +55,11 @@ def execute(workspace_id: UUID, backtest_id: UUID) -> None:
         except Exception:
             logger.exception("Backtest %s failed", backtest.id)
             _fail(backtest, OUR_OWN_FAULT)
-    if backtest.is_persona:
-        with workspace_scope(workspace_id):
-            if waiting := _of_personas(workspace_id, BacktestStatus.QUEUED).first():
-                wake_worker(waiting)
-
-
-def _of_personas(workspace_id: UUID, status: BacktestStatus) -> QuerySet[Backtest]:
-    backtests = Backtest.objects.within(workspace_id).filter(status=status, persona__isnull=False)
-    return backtests.order_by("created_at")
 
 
 def _claim(workspace_id: UUID, backtest_id: UUID) -> Backtest | None:
     with workspace_scope(workspace_id):
         backtest = Backtest.objects.within(workspace_id).filter(pk=backtest_id)
-        if backtest.filter(persona__isnull=False).exists():
-            locked_policy(workspace_id)
-            if _of_personas(workspace_id, BacktestStatus.RUNNING).count() >= PERSONAS_AT_ONCE:
-                return None
         if not backtest.filter(status=BacktestStatus.QUEUED).update(
             status=BacktestStatus.RUNNING, started_at=Now(), heartbeat_at=Now()
         ):

@@ -124,6 +124,7 @@ class BacktestDetail(TenantModel):
     output = models.TextField(blank=True)
     final_state = models.JSONField(default=dict)
     snapshots = models.JSONField(default=list)
+    snapshots_expired = models.BooleanField(db_default=False)
     # One little-endian float64 for each bar, compressed with zlib.
     equity = models.BinaryField(default=b"")
     # A packed Outline, and what `breakdown` gives. The oldest backtests have neither.
@@ -159,4 +160,5 @@ class BacktestTrade(TenantModel):
 import backtests.deployment.models  # noqa: E402
 import backtests.evolution.models  # noqa: E402
 import backtests.personas.models  # noqa: E402
+import backtests.turns.models  # noqa: E402
 import backtests.validation.models  # noqa: E402, F401

@@ -75,6 +75,7 @@ class BacktestSerializer(BacktestSummarySerializer):
     final_state = serializers.DictField(source="detail.final_state", allow_null=True)
     output = serializers.CharField(source="detail.output", allow_null=True)
     snapshots = serializers.SerializerMethodField()
+    snapshots_expired = serializers.BooleanField(source="detail.snapshots_expired", allow_null=True)
     usage = serializers.SerializerMethodField()
     by_symbol = SymbolResultSerializer(many=True)
     pinned = PinnedField()
@@ -87,6 +88,7 @@ class BacktestSerializer(BacktestSummarySerializer):
             "final_state",
             "output",
             "snapshots",
+            "snapshots_expired",
             "usage",
             "by_symbol",
             "pinned",

@@ -4,22 +4,26 @@ from celery import shared_task
 
 from backtests.deployment import ranges
 from backtests.evolution import triggers
-from backtests.evolution.cycle import run_cycle
 from backtests.evolution.journal import write_journal
-from backtests.execution import execute
 from backtests.sweep import sweep
+from backtests.turns.kinds import BACKTESTS, PERSONAS
+from backtests.turns.taking import take_turn
 from backtests.validation import lanes
 
 
-@shared_task(name="backtests.run")
-def run_backtest(workspace_id: str, backtest_id: str) -> None:
-    execute(UUID(workspace_id), UUID(backtest_id))
+def work_on_backtests(*sent_for: str) -> None:
+    take_turn(BACKTESTS)
 
 
-@shared_task(name="backtests.run_persona")
-def run_persona_backtest(workspace_id: str, backtest_id: str) -> None:
-    """The same work under another name, which routes it to workers of its own."""
-    execute(UUID(workspace_id), UUID(backtest_id))
+def work_on_persona_backtests(*sent_for: str) -> None:
+    take_turn(PERSONAS)
+
+
+# Whichever job a message was sent for, the worker takes the one whose turn it is.
+for _name in ("backtests.run", "backtests.optimise", "backtests.evolve", "market.screen"):
+    shared_task(name=_name)(work_on_backtests)
+for _name in ("backtests.run_persona", "backtests.evolve_persona"):
+    shared_task(name=_name)(work_on_persona_backtests)
 
 
 @shared_task(name="backtests.sweep")
@@ -27,21 +31,6 @@ def sweep_backtests() -> None:
     sweep()
     lanes.sweep()
     triggers.rescue()
-
-
-@shared_task(name="backtests.optimise")
-def optimise(workspace_id: str, optimisation_id: str) -> None:
-    lanes.take_turn(UUID(workspace_id), UUID(optimisation_id))
-
-
-@shared_task(name="backtests.evolve")
-def evolve(workspace_id: str, cycle_id: str) -> None:
-    run_cycle(UUID(workspace_id), UUID(cycle_id))
-
-
-@shared_task(name="backtests.evolve_persona")
-def evolve_persona(workspace_id: str, cycle_id: str) -> None:
-    run_cycle(UUID(workspace_id), UUID(cycle_id))
 
 
 @shared_task(name="backtests.write_journal")

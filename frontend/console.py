@@ -1,6 +1,7 @@
 """The admin console: risk across workspaces. Nothing here edits a record; it calls actions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 from uuid import UUID
 
@@ -17,6 +18,8 @@ from accounts.two_factor import may_use_console
 from agents.runtime import control
 from agents.runtime.overview import stalled_books
 from brokers.models import Book
+from frontend import plan_console
+from frontend.usage import usage_of
 from frontend.views.pages import page_of
 from frontend.views.two_factor import console_entrance
 from risk import consent, halts
@@ -35,8 +38,17 @@ class Console(admin.AdminSite):
         return super().has_permission(request) and may_use_console(cast(User, request.user))
 
     def get_urls(self) -> list[Any]:
-        view = self.admin_view(require_http_methods(["GET", "POST"])(self.workspace))
-        return [path("workspaces/<uuid:workspace_id>", view, name="workspace"), *super().get_urls()]
+        pages: list[tuple[str, Callable[..., HttpResponse], str]] = [
+            ("workspaces/<uuid:workspace_id>", self.workspace, "workspace"),
+            ("plans", partial(plan_console.plans, self), "plans"),
+            ("plans/new", partial(plan_console.plan, self), "new-plan"),
+            ("plans/<int:plan_id>", partial(plan_console.plan, self), "plan"),
+        ]
+        allowed = require_http_methods(["GET", "POST"])
+        own = [
+            path(route, self.admin_view(allowed(view)), name=name) for route, view, name in pages
+        ]
+        return [*own, *super().get_urls()]
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
         if request.method == "POST":
@@ -61,6 +73,7 @@ class Console(admin.AdminSite):
             context = {
                 "title": workspace.name,
                 "workspace": workspace,
+                "usage": usage_of(workspace_id),
                 "risks": book_risks(workspace_id),
                 "stalled": stalled_books(workspace_id),
                 "killed": set(Halt.objects.within(workspace_id).values_list("target", flat=True)),

@@ -8,6 +8,7 @@ from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, NotFound
 from accounts.models import Workspace
+from accounts.plans.storage import require_fit
 from market.core.series import Series
 from market.core.times import to_datetime
 from market.models import Dataset, DatasetChunk
@@ -61,6 +62,7 @@ def store_dataset(workspace_id: UUID, series: Series, **fields: Any) -> Dataset:
             number=number,
             data=series[start : start + _CHUNK_BARS].pack(),
         )
+    require_fit(workspace_id)
     return dataset
 
 

@@ -28,9 +28,15 @@ def csv_response(request: HttpRequest, dataset: Dataset) -> HttpResponseBase:
         "Content-Type": "text/csv; charset=utf-8",
         "Content-Disposition": content_disposition_header(True, f"{name}.csv") or "attachment",
     }
-    blocks = csv_blocks(_parts(dataset))
+    blocks = csv_blocks(parts_of(dataset))
     if dataset.bars <= _BLOCK_BARS:
         return HttpResponse(blocks, headers=headers)
+    return streamed(request, blocks, headers)
+
+
+def streamed(
+    request: HttpRequest, blocks: Iterator[bytes], headers: dict[str, str]
+) -> StreamingHttpResponse:
     # Given the other kind of iterator, either server would gather the whole file in memory.
     is_async = isinstance(request, ASGIRequest)
     return StreamingHttpResponse(_in_a_thread(blocks) if is_async else blocks, headers=headers)
@@ -50,8 +56,8 @@ def csv_blocks(parts: Iterable[Series]) -> Iterator[bytes]:
             yield ("\r\n".join(rows) + "\r\n").encode()
 
 
-def _parts(dataset: Dataset) -> Iterator[Series]:
-    """They are read after the request's transaction has ended."""
+def parts_of(dataset: Dataset) -> Iterator[Series]:
+    """They can be read after the request's transaction has ended."""
     if dataset.sample:
         yield dataset.load()
         return

@@ -52,7 +52,9 @@ def workspaces_with_news() -> list[UUID]:
         workspace=OuterRef("pk"), number__gt=Coalesce(Subquery(read), 0)
     )
     with across_workspaces(Crossing.SCHEDULER):
-        return list(Workspace.objects.filter(Exists(unread)).values_list("pk", flat=True))
+        return list(
+            Workspace.objects.filter(Exists(unread), closed_at=None).values_list("pk", flat=True)
+        )
 
 
 def read_ledger(workspace_id: UUID) -> None:

@@ -20,6 +20,8 @@ from agents.playbooks import journal
 from agents.playbooks.proposals import propose_going_live
 from agents.remote.confirming import request_call
 from agents.remote.models import RemoteServer
+from backtests.turns.kinds import BACKTESTS
+from backtests.turns.taking import take_turn
 from brokers.core.instruments import Abilities, Instrument, Netting
 from brokers.core.intents import Intent
 from brokers.linked.linking import choose_accounts
@@ -46,6 +48,8 @@ from tests.trading import Trader, as_csv, open_account
 GLOBAL_MODELS = {
     "account.EmailAddress",
     "account.EmailConfirmation",
+    "accounts.Plan",
+    "accounts.PlanChange",
     "accounts.User",
     "accounts.User_groups",
     "accounts.User_user_permissions",
@@ -87,7 +91,8 @@ def furnish(owner):
     code += "from custom_indicators import confidential"
     tested = owner.agent(code, MARK, description=MARK, params={MARK: MARK})
     dataset = owner.upload(name=MARK, symbol=MARK).json()
-    backtest = owner.backtest(tested, dataset)
+    backtest = owner.queue_backtest(tested, dataset)
+    take_turn(BACKTESTS)
     owner.create(f"/api/backtests/{backtest['id']}/fork")
     signals = (
         {"action": "buy", "reason": MARK},

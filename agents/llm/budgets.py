@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import Q, Sum
 
+from accounts.plans.quotas import plan_of
 from accounts.tenancy import workspace_scope
 from agents.llm.chat_model import OPERATOR_KEY, ChatModel
 from agents.llm.errors import BudgetExhausted, PriceUnknown
@@ -114,9 +115,12 @@ def _budgets(payer: Payer, model: ChatModel, policy: ModelPolicy) -> list[tuple[
     """Each budget that applies, and the charges that count against it."""
     of_agent = agent_budget(payer.workspace_id, payer.agent_id) if payer.agent_id else None
     granted = allowance() if model.is_operators else None
+    plan = plan_of(payer.workspace_id)
+    planned = plan.model_spend if model.is_operators else None
     budgets = [
         ("The agent's model budget", of_agent, Q(agent_id=payer.agent_id)),
         ("The workspace's model budget", policy.monthly_budget, Q()),
         ("The operator's allowance", granted, Q(model_key=OPERATOR_KEY)),
+        (f"The plan {plan}'s model spend", planned, Q(model_key=OPERATOR_KEY)),
     ]
     return [(whose, budget, counted) for whose, budget, counted in budgets if budget is not None]

@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from accounts.encryption import Ciphertext
@@ -84,6 +85,7 @@ class RecordedReply(TenantModel):
     input_tokens = models.PositiveIntegerField()
     output_tokens = models.PositiveIntegerField()
     cost = Exact()
+    stored_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         constraints = [models.UniqueConstraint("workspace", "digest", name="one_recorded_reply")]

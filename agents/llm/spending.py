@@ -11,6 +11,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
 from accounts.tenancy import workspace_scope
+from agents.llm.chat_model import OPERATOR_KEY
 from agents.llm.models import AgentBudget, ChargeState, ModelCharge
 from agents.models import Agent
 
@@ -47,6 +48,12 @@ def month_start() -> datetime:
 
 def workspace_spend(workspace_id: UUID, since: datetime | None = None) -> Spend:
     return _total(workspace_id, _charges(workspace_id, since))
+
+
+def operators_model_spend(workspace_id: UUID) -> Spend:
+    """This month's."""
+    charges = _charges(workspace_id, month_start())
+    return _total(workspace_id, charges.filter(model_key=OPERATOR_KEY))
 
 
 def backtest_spend(workspace_id: UUID, backtest_id: UUID) -> Spend:

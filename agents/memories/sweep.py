@@ -31,7 +31,8 @@ def sweep() -> None:
     """Every decision, verdict and fill enters the ledger, so while that stands still, so do we."""
     latest = LedgerEntry.objects.filter(workspace=OuterRef("pk")).order_by("-number")
     with across_workspaces(Crossing.SCHEDULER):
-        rows = Workspace.objects.values_list("id", Subquery(latest.values("number")[:1]))
+        workspaces = Workspace.objects.filter(closed_at=None)
+        rows = workspaces.values_list("id", Subquery(latest.values("number")[:1]))
         ledgers = {f"remembered:{each}": (each, number) for each, number in rows if number}
     seen = cache.get_many(ledgers)
     for name, (workspace_id, number) in ledgers.items():

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from agents.sandbox.cpu import note_guest
 from agents.sandbox.errors import AgentError, SandboxUnavailable
 from agents.sandbox.guest.wire import HEADER, frame
 from agents.sandbox.isolation import Isolation, guest_environment, package_origins, readable_paths
@@ -77,6 +78,7 @@ class GuestProcess:
         finally:
             for descriptor in (guest_requests, guest_replies, guest_printed):
                 os.close(descriptor)
+        note_guest(self._process)
         os.set_blocking(self._requests, False)
         self._poll = select.poll()
         self._poll.register(self._printed, select.POLLIN)
@@ -89,6 +91,7 @@ class GuestProcess:
 
     @property
     def is_alive(self) -> bool:
+        note_guest(self._process)
         return self._process.poll() is None
 
     def send(self, message: dict[str, Any], blob: bytes = b"") -> None:
@@ -111,6 +114,7 @@ class GuestProcess:
         return reply
 
     def close(self) -> None:
+        note_guest(self._process)
         self._close_pipes()
         # An idle guest leaves by itself, which lets bubblewrap reap it.
         with suppress(subprocess.TimeoutExpired):
@@ -190,6 +194,7 @@ class GuestProcess:
         return reply
 
     def _why_it_ended(self) -> AgentError:
+        note_guest(self._process)
         try:
             status = self._process.wait(_GRACE_SECONDS)
         except subprocess.TimeoutExpired:

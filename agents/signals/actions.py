@@ -16,6 +16,7 @@ from accounts.text import checked_name, checked_text
 from agents.actions import MAX_DESCRIPTION
 from agents.checks import merged_settings
 from agents.models import Agent, AgentKind, AgentStatus
+from agents.quota import require_room_for_agent
 from agents.runtime.configuration import configure
 from agents.signals.models import Alert, SignalAddress
 from risk.real_money import require_second_factor
@@ -32,6 +33,7 @@ def create_signal_agent(
 ) -> tuple[Agent, str]:
     """With its secret address, which is shown only now. An alert's quantity counts by default."""
     actor.require(Permission.TRADE)
+    require_room_for_agent(actor.workspace_id)
     agent = Agent.objects.create(
         workspace_id=actor.workspace_id,
         kind=AgentKind.SIGNAL,

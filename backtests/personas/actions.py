@@ -12,6 +12,7 @@ from accounts.events import announce
 from backtests.actions import wake_worker
 from backtests.models import Backtest, BacktestStatus
 from backtests.personas.drafts import note_model
+from backtests.quota import require_quota
 from memory.store import forget
 
 
@@ -58,6 +59,7 @@ def _locked(actor: Actor, backtest_id: UUID) -> Backtest:
 def _queue_again(backtest: Backtest) -> None:
     if not backtest.is_interrupted:
         raise Conflict(f"The backtest was not interrupted: it is {backtest.status}.")
+    require_quota(backtest.workspace_id)
     backtest.status, backtest.error, backtest.heartbeat_at = BacktestStatus.QUEUED, "", Now()
     backtest.started_at = backtest.finished_at = None
     backtest.persona.stop_requested = False

@@ -19,6 +19,7 @@ from backtests.actions import draft_backtest
 from backtests.engine.validation.plan import BadPlan, Plan
 from backtests.engine.validation.study import Study
 from backtests.models import UNFINISHED, BacktestStatus
+from backtests.quota import require_quota
 from backtests.validation.models import Optimisation
 from brokers.core.terms import Terms
 
@@ -142,6 +143,7 @@ def end_optimisation(optimisation: Optimisation, status: BacktestStatus, **field
 
 
 def _require_room(actor: Actor) -> None:
+    require_quota(actor.workspace_id)
     if optimisations_of(actor).filter(status__in=UNFINISHED).count() >= AT_ONCE:
         raise Conflict(f"{AT_ONCE} optimisations are under way. Wait for one, or cancel it.")
 

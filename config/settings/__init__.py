@@ -4,5 +4,6 @@
 from config.settings.base import *
 from config.settings.logs import *
 from config.settings.rest import *
+from config.settings.retention import *
 from config.settings.security import *
 from config.settings.tasks import *

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Invalid
+from accounts.plans.storage import require_fit
 from accounts.text import checked_name
 from market.context.items import HEADLINE_LENGTH, LABEL_LENGTH, SUMMARY_LENGTH, one_line
 from market.context.models import NewsFile, UploadedArticle
@@ -57,6 +58,7 @@ def upload_news(actor: Actor, file: BinaryIO, *, name: str = "", timezone: str =
     for each in articles:
         each.file = news_file
     UploadedArticle.objects.bulk_create(articles, 2_000)
+    require_fit(actor.workspace_id)
     audit.record(actor, "news.upload", f"Uploaded the news file {name}", id=str(news_file.id))
     return news_file
 

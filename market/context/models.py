@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models.functions import Now
 
 from accounts.models import Record, TenantModel
 
@@ -30,6 +31,7 @@ class Snapshot(TenantModel):
     feed = models.CharField(max_length=60)
     as_of = models.DateTimeField()
     items = models.TextField()
+    stored_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         constraints = [models.UniqueConstraint("workspace", "feed", "as_of", name="one_snapshot")]
@@ -62,6 +64,7 @@ class ArticleDigest(TenantModel):
     known_at = models.DateTimeField()
     summary = models.TextField()
     sentiment = models.FloatField()
+    stored_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         constraints = [

@@ -10,6 +10,7 @@ from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.events import announce
+from accounts.plans.storage import require_storage
 from accounts.text import checked_name
 from market.actions import versions_of
 from market.downloads.models import UNFINISHED, Download, DownloadStatus
@@ -154,6 +155,7 @@ def _queue(actor: Actor, origin: Origin, **fields: Any) -> Download:
 
 
 def _check_room(actor: Actor) -> None:
+    require_storage(actor.workspace_id)
     if downloads_of(actor).filter(status__in=UNFINISHED).count() >= _MOST_UNFINISHED:
         raise Conflict(f"{_MOST_UNFINISHED} downloads are under way. Wait for one, or cancel it.")
 

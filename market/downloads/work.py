@@ -8,6 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from accounts.events import announce, enqueue
+from accounts.plans.quotas import QuotaExceeded
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from market.actions import store_dataset
 from market.core.series import Series
@@ -62,7 +63,7 @@ def advance(workspace_id: UUID, download_id: UUID, task: str = TASK) -> None:
             _save(download, origin.pause_seconds, page)
     except FeedError as error:
         _wait_or_fail(download, error)
-    except _Stopped as error:
+    except (_Stopped, QuotaExceeded) as error:
         _fail(download, str(error))
 
 

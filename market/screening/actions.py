@@ -12,6 +12,7 @@ from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
 from accounts.events import announce, enqueue
+from accounts.plans.storage import require_fit, require_storage
 from accounts.text import checked_name
 from market.actions import datasets_of
 from market.screening import universes
@@ -66,6 +67,7 @@ def start_screen(
     )
     if screens_of(actor).filter(status__in=UNFINISHED).count() >= _MOST_UNFINISHED:
         raise Conflict(f"{_MOST_UNFINISHED} screens are under way. Wait for one, or cancel it.")
+    require_storage(actor.workspace_id)
     screen.save()
     audit.record(actor, "screen.start", f"Screened {screen.title} on {as_of}", id=str(screen.id))
     enqueue("market.screen", actor.workspace_id, screen.id)
@@ -91,6 +93,7 @@ def upload_index(actor: Actor, file: BinaryIO, *, name: str = "") -> StockIndex:
         name=checked_name("name", name or PurePath(file.name).stem[:100]),
         spans=universes.read_spans(file),
     )
+    require_fit(actor.workspace_id)
     audit.record(actor, "index.upload", f"Uploaded the index {index.name}", id=str(index.id))
     return index
 

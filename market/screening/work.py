@@ -32,7 +32,7 @@ def advance(workspace_id: UUID, screen_id: UUID) -> None:
         screen = unfinished.first()
     if screen is None:
         return
-    # Of two workers on the same stretch, only the first to finish saves it and goes on.
+    # Of two workers on the same stretch, only the first to finish saves it.
     unchanged = unfinished.filter(examined=screen.examined)
     if screen.attempts > MOST_ATTEMPTS:
         _fail(screen, "Its worker stopped several times.")
@@ -46,8 +46,6 @@ def advance(workspace_id: UUID, screen_id: UUID) -> None:
         changes = {name: getattr(screen, name) for name in _SAVED}
         if unchanged.update(**changes, attempts=0, heartbeat_at=timezone.now()):
             announce(workspace_id, "screen")
-            if not screen.is_finished:
-                enqueue("market.screen", workspace_id, screen_id)
 
 
 def sweep() -> None:

@@ -13,6 +13,7 @@ from django.utils import timezone
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, Invalid
+from accounts.plans.storage import require_storage
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from accounts.text import checked_name
 from market.actions import store_dataset
@@ -49,6 +50,7 @@ def start_upload(actor: Actor, file: BinaryIO, **choices: Any) -> PriceUpload:
     actor.require(Permission.TRADE)
     if uploads_of(actor).count() >= MAX_WAITING:
         raise Conflict(f"{MAX_WAITING} files are waiting already. Import or discard one first.")
+    require_storage(actor.workspace_id)
     upload = _described(actor, file, choices)
     _read(upload, file)
     refusal = upload.preview["refusal"]

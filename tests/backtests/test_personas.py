@@ -11,9 +11,10 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from agents.llm.actions import set_agent_budget
-from backtests import execution
 from backtests.models import Backtest
 from backtests.sweep import sweep
+from backtests.turns import kinds
+from backtests.turns.taking import take_turn
 from memory import encoder
 from memory.models import Memory
 from tests import model_server as faults
@@ -429,9 +430,9 @@ def test_bad_choices_are_refused_by_name(owner, model):
 
 
 def test_a_workspace_runs_only_so_many_at_once(owner, model, monkeypatch):
-    monkeypatch.setattr(execution, "PERSONAS_AT_ONCE", 1)
+    monkeypatch.setattr(kinds, "PERSONAS_AT_ONCE", 1)
     bench = Bench(owner, bars(100, 100))
-    waiting, statuses = bench.queue().backtest, []
-    during(model, 1, lambda: statuses.append(owner.work_on(waiting)["status"]))
-    bench.run()
-    assert [*statuses, owner.work_on(waiting)["status"]] == ["queued", "done"]
+    first, second, meanwhile = bench.queue().backtest, bench.queue().backtest, []
+    during(model, 1, lambda: meanwhile.append(take_turn(kinds.PERSONAS)))
+    assert [str(take_turn(kinds.PERSONAS).job) for _ in "12"] == [first["id"], second["id"]]
+    assert meanwhile == [None]

@@ -43,7 +43,7 @@ class Command(BaseCommand):
 
 def _workspace(choice: str | None) -> UUID:
     with across_workspaces(Crossing.OVERSIGHT):
-        workspaces = list(Workspace.objects.order_by("created_at"))
+        workspaces = list(Workspace.objects.filter(closed_at=None).order_by("created_at"))
     if not workspaces:
         raise CommandError("There is no workspace yet. Sign up, or run `token EMAIL`.")
     matching = [each for each in workspaces if choice in (None, each.name, str(each.id))]

@@ -1,0 +1,1 @@
+"""Shares the workers of backtests among workspaces, and counts the CPU time that each takes."""

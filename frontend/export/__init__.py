@@ -1,0 +1,1 @@
+"""All of a workspace's data as one zip file, which docs/workspaces.md describes."""
