@@ -43,6 +43,7 @@ urlpatterns = [
     path("api/", include("backtests.executors.api")),
     path("api/", include("backtests.workbench.api")),
     path("api/", include("backtests.results_api")),
+    path("api/", include("frontend.workspace_api")),
     path("signals/<str:signal_secret>", hook),
     path("", include("frontend.urls")),
 ]

@@ -28,6 +28,7 @@ from frontend.views import (
     uploads,
     versions,
     workspace,
+    workspace_data,
 )
 
 _AGENT = "agent-studio/<uuid:agent_id>"
@@ -184,6 +185,9 @@ urlpatterns = [
     path("deliveries/<uuid:delivery_id>/redeliver", notifications.redeliver, name="redeliver"),
     path("workspace", workspace.overview, name="workspace"),
     path("workspace/activity", workspace.activity, name="activity"),
+    path("workspace/usage", workspace_data.usage, name="usage"),
+    path("workspace/export", workspace_data.export, name="export-workspace"),
+    path("workspace/close", workspace_data.close, name="close-workspace"),
     path("workspace/rename", workspace.rename, name="rename-workspace"),
     path("workspace/switch/<uuid:workspace_id>", workspace.switch, name="switch-workspace"),
     path("workspace/members/<uuid:member_id>/role", workspace.change_role, name="change-role"),

@@ -23,6 +23,7 @@ from backtests.evolution.experience import latest_moment, policy_backtests, span
 from backtests.evolution.ground import choose_ground
 from backtests.evolution.models import Cycle, Evolution
 from backtests.models import UNFINISHED, Backtest, BacktestStatus
+from backtests.quota import require_quota
 from market.models import Dataset
 
 # Of their worker's threads, so that one workspace's long cycles leave room for others'.
@@ -163,6 +164,7 @@ def _locked(actor: Actor, agent_id: UUID) -> Agent:
 
 
 def _require_room(agent: Agent) -> None:
+    require_quota(agent.workspace_id)
     under_way = Cycle.objects.within(agent.workspace_id).filter(status__in=UNFINISHED)
     if under_way.filter(agent=agent).exists():
         raise Conflict("The agent is in a cycle already.")

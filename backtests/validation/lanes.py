@@ -1,4 +1,4 @@
-"""A worker's turn at an optimisation. It then queues the next turn, behind others' backtests."""
+"""A worker's turn at an optimisation. It is short, so that others' backtests get theirs."""
 
 import logging
 import time
@@ -107,7 +107,6 @@ class _Lane:
         self._agent = optimisation.version.agent
         symbols = [each["symbol"] for each in optimisation.prices]
         self._ground = Ground(symbols, optimisation.first_day, optimisation.last_day)
-        self._has_more = False
 
     def work(self) -> None:
         with closing(self._study.work(self._claimed(), self._check_in)) as pieces:
@@ -115,7 +114,6 @@ class _Lane:
                 self._save(piece)
         with workspace_scope(self._optimisation.workspace_id):
             if self._open.exists():
-                wake_lanes(self._optimisation, int(self._has_more))
                 return
         self._advance()
 
@@ -128,7 +126,6 @@ class _Lane:
                 piece.error = _KILLER
                 self._save(piece)
             if time.monotonic() - self._began > TURN_SECONDS:
-                self._has_more = True
                 return
 
     def _claim(self) -> Trial | None:

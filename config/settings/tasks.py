@@ -28,6 +28,7 @@ CELERY_IMPORTS = [
     "market.downloads.tasks",
     "market.screening.tasks",
     "market.uploads.tasks",
+    "risk.erasure",
 ]
 CELERY_TASK_ROUTES = {
     "market.screen": {"queue": "backtests"},
@@ -74,6 +75,8 @@ CELERY_BEAT_SCHEDULE = {
     "sweep tool calls": {"task": "agents.sweep_calls", "schedule": 15, "options": {"expires": 30}},
     "forget abandoned grants": {"task": "brokers.forget_abandoned", "schedule": 600},
     "downloads": {"task": "market.sweep_downloads", "schedule": 15, "options": {"expires": 30}},
+    "retention": {"task": "accounts.expire", "schedule": crontab(minute=17)},
+    "erase closed": {"task": "risk.erase_closed", "schedule": 60, "options": {"expires": 60}},
     "forget uploads": {"task": "market.forget_uploads", "schedule": 600},
     "sweep orders": {"task": "risk.sweep", "schedule": 2, "options": {"expires": 10}},
 }

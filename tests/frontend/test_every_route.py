@@ -61,7 +61,7 @@ def walk(person, ids, methods):
 def test_an_outsider_finds_nothing_and_changes_nothing(database, owner, outsider, ids):
     before = contents(database, owner.workspace_id)
     for route, method, response in walk(outsider, ids, ("GET", *CHANGES)):
-        assert b"confidential" not in response.content, (method, route)
+        assert b"confidential" not in response.getvalue(), (method, route)
         assert response.status_code < 500, (method, route)
         # A broker is no workspace's object.
         if set(PARAMETER.findall(route)) - {"broker"}:
