@@ -41,6 +41,9 @@ _PROTECTIONS = [
     """SELECT defaclobjtype::text, grantee::regrole::text, privilege_type
         FROM pg_default_acl, aclexplode(defaclacl)
         WHERE defaclrole = current_user::regrole AND grantee <> defaclrole""",
+    """SELECT proname, prosecdef, proconfig, has_function_privilege('public', oid, 'EXECUTE'),
+        has_function_privilege('tradehelm_app', oid, 'EXECUTE')
+        FROM pg_proc WHERE proowner = current_user::regrole""",
     "SELECT sequencename, last_value FROM pg_sequences",
 ]
 

@@ -29,7 +29,9 @@ from tests.config.databases import (
 from tests.stack import Stack, eventually
 
 # A migration that drops or rewrites stored data on purpose names it here, with the reason.
-CHANGED_ON_PURPOSE = set()
+CHANGED_ON_PURPOSE = {
+    "accounts_channel.kinds",  # Those that hear of stale feeds also hear of overdue ticks.
+}
 
 
 def succeeds(home, *arguments, env=None):
