@@ -98,6 +98,9 @@ def test_in_every_page_and_export(owner, viewer):
         faults += [f"{path}: {each}" for each in dict.fromkeys(found)]
         if b"x-s" in content:
             showing[kind].add(path)
+    everything = owner.web.post("/workspace/export")
+    assert everything["Content-Type"] == "application/zip"
+    faults += faults_of_file("zip", everything.getvalue())
     assert not faults, "\n".join(faults)
     # So the text did reach what was checked.
     assert {"/admin/", f"/admin/workspaces/{owner.workspace_id}"} <= showing["text/html"]

@@ -1,4 +1,5 @@
 import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -15,6 +16,7 @@ from accounts.models import ApiToken, User
 from config.asgi import application
 from frontend import consumers
 from frontend.consumers import is_our_origin
+from risk.closing import close_workspace
 from tests.cast import PASSWORD
 
 
@@ -54,8 +56,8 @@ def program(person):
     return {"path": "/api/events", "headers": [(b"authorization", token.encode())]}
 
 
-def next_event(scope, person, deed):
-    """The first thing that an open socket is told after the deed."""
+def next_event(scope, person, deed, past=()):
+    """The first thing that an open socket is told after the deed, past those topics."""
 
     async def listen():
         socket = ApplicationCommunicator(application, {"type": "websocket", **scope})
@@ -64,6 +66,8 @@ def next_event(scope, person, deed):
         assert await socket.receive_nothing(0.2)
         await database_sync_to_async(deed)(person)
         event = await socket.receive_output(20)
+        while json.loads(event.get("text", "{}")).get("topic") in past:
+            event = await socket.receive_output(20)
         await socket.send_input({"type": "websocket.disconnect", "code": 1000})
         await socket.wait(5)
         return event
@@ -98,6 +102,19 @@ def test_it_closes_even_if_no_announcement_comes(viewer, monkeypatch, kind, loss
     monkeypatch.setattr(consumers, "RECHECK_SECONDS", 0.05)
     monkeypatch.setattr(events._Announcer, "add", lambda *lost: None)
     assert next_event(kind(viewer), viewer, loss)["type"] == "websocket.close"
+
+
+@pytest.mark.parametrize("kind", [page, program])
+def test_closing_the_workspace_closes_it_at_once(owner, viewer, monkeypatch, kind):
+    def close(person):
+        person.do(close_workspace, person.actor.workspace.name)
+
+    monkeypatch.setattr(consumers, "RECHECK_SECONDS", 3600)
+    scope = kind(viewer)
+    assert (
+        next_event(scope, owner, close, past=("trading", "notifications"))["type"]
+        == "websocket.close"
+    )
 
 
 def test_another_members_sign_out_is_neither_told_nor_closes_it(owner, viewer):
