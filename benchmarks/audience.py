@@ -80,13 +80,12 @@ class Audience:
             page.was_dropped = True
 
     async def _refresh(self, page: OpenPage, stale: asyncio.Event) -> None:
+        headers = {"Cookie": page.cookie, "HX-Request": "true"}
         while await stale.wait():
             stale.clear()
             began = time.monotonic()
             try:
-                reply = await self._client.get(
-                    self._url + page.path, headers={"Cookie": page.cookie}
-                )
+                reply = await self._client.get(self._url + page.path, headers=headers)
                 page.failed_fetches += reply.status_code != 200
             except httpx2.HTTPError:
                 page.failed_fetches += 1
