@@ -13,12 +13,13 @@ from accounts.models import Membership, Role, User, Workspace
 from accounts.plans import actions
 from accounts.plans.models import QUOTAS, Plan, PlanChange
 from accounts.tenancy import Crossing, across_workspaces
+from frontend.forms.form import Form
 from frontend.views.pages import page_of, refusals_shown_in, submitted
 
 _FIELDS = ("name", *QUOTAS, "is_default")
 
 
-class AssignmentForm(forms.Form):
+class AssignmentForm(Form):
     workspace = forms.UUIDField()
     plan = forms.IntegerField(required=False)
 

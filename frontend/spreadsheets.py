@@ -1,4 +1,5 @@
 import csv
+import io
 import re
 from collections.abc import Iterable
 from datetime import datetime
@@ -18,8 +19,14 @@ def csv_download(name: str, rows: Iterable[Iterable[Any]]) -> HttpResponse:
     response = HttpResponse(content_type="text/csv; charset=utf-8")
     disposition = content_disposition_header(True, f"{slugify(name)}.csv")
     response["Content-Disposition"] = disposition or "attachment"
-    csv.writer(response).writerows(map(_cell, row) for row in rows)
+    response.write(csv_text(rows))
     return response
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
 
 
 def _cell(value: Any) -> Any:

@@ -1,8 +1,7 @@
-from typing import cast
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from accounts.access import Actor
@@ -43,6 +42,5 @@ def dataset(request: HttpRequest, actor: Actor, dataset_id: UUID) -> HttpRespons
 
 
 @page("GET")
-def export(request: HttpRequest, actor: Actor, dataset_id: UUID) -> HttpResponse:
-    response = csv_response(request, Dataset.objects.fetch(actor.workspace_id, dataset_id))
-    return cast(HttpResponse, response)
+def export(request: HttpRequest, actor: Actor, dataset_id: UUID) -> HttpResponseBase:
+    return csv_response(request, Dataset.objects.fetch(actor.workspace_id, dataset_id))

@@ -14,7 +14,7 @@ from agents.remote import actions, confirming
 from agents.remote.models import RemoteServer
 from agents.remote.naming import name_of
 from frontend.forms.form import Form, LongText
-from frontend.views.pages import back, page, refusals_shown_in, show, submitted
+from frontend.views.pages import View, back, page, refusals_shown_in, show, submitted
 
 _UNREMEMBERED = {"autocomplete": "off", "spellcheck": "false"}
 
@@ -71,7 +71,7 @@ def remove(request: HttpRequest, actor: Actor, server_id: UUID) -> HttpResponse:
     return redirect("integrations")
 
 
-def _deciding(decide: Callable[[Actor, UUID], object]) -> Callable[..., HttpResponse]:
+def _deciding(decide: Callable[[Actor, UUID], object]) -> View:
     @page("POST", to_change=Permission.APPROVE)
     def view(request: HttpRequest, actor: Actor, request_id: UUID) -> HttpResponse:
         with back(request, "inbox") as response:

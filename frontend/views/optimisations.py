@@ -16,7 +16,7 @@ from backtests.validation.models import Optimisation
 from frontend.forms.validation import OptimisationForm
 from frontend.presentation import settings_in_words
 from frontend.views.backtest_choices import chosen_datasets, datasets_for, recall_choices
-from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
+from frontend.views.pages import View, back, page, page_of, refusals_shown_in, show, submitted
 
 _SHADES = 5
 _BEST_SHOWN = 10
@@ -58,7 +58,7 @@ def result(request: HttpRequest, actor: Actor, optimisation_id: UUID) -> HttpRes
     )
 
 
-def _button(action: Callable[[Actor, UUID], object]) -> Callable[..., HttpResponse]:
+def _button(action: Callable[[Actor, UUID], object]) -> View:
     @page("POST")
     def press(request: HttpRequest, actor: Actor, optimisation_id: UUID) -> HttpResponse:
         with back(request, "optimisation", optimisation_id) as response:

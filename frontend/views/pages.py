@@ -9,7 +9,13 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    HttpResponseRedirect,
+)
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 
@@ -17,7 +23,7 @@ from accounts.access import Permission
 from accounts.errors import Conflict, Invalid
 from accounts.middleware import visit_of
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 def page(*methods: str, to_change: Permission = Permission.TRADE) -> Callable[[View], View]:
@@ -26,7 +32,7 @@ def page(*methods: str, to_change: Permission = Permission.TRADE) -> Callable[[V
 
     def decorate(view: View) -> View:
         @wraps(view)
-        def guarded(request: HttpRequest, **ids: Any) -> HttpResponse:
+        def guarded(request: HttpRequest, **ids: Any) -> HttpResponseBase:
             visit = visit_of(request)
             assert visit is not None, "LoginRequiredMiddleware lets only users through"
             if request.method not in allowed:

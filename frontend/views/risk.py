@@ -1,8 +1,7 @@
-import json
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from accounts.access import Actor, Permission
@@ -11,15 +10,13 @@ from agents.runtime.overview import stalled_books
 from backtests.deployment.requirements import requirements_of
 from frontend.forms.broker_accounts import NumberForm
 from frontend.forms.trading import EnvelopeForm
-from frontend.spreadsheets import csv_download
+from frontend.ledger_download import CONTENT_TYPES, ledger_download
 from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
 from risk import consent, halts, second_person
 from risk.halt_state import halt_covering
 from risk.limits import set_envelope, wider_envelopes
 from risk.models import Consent, Halt, LedgerEntry
 from risk.oversight import book_risks
-
-_LEDGER_COLUMNS = ("number", "kind", "body", "hash")
 
 
 @page("GET")
@@ -101,14 +98,8 @@ def accept_disclaimer(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @page("GET")
-def ledger(request: HttpRequest, actor: Actor) -> HttpResponse:
-    entries = LedgerEntry.objects.within(actor.workspace_id).order_by("number")
-    if request.GET.get("as") == "csv":
-        return csv_download("ledger", [_LEDGER_COLUMNS, *entries.values_list(*_LEDGER_COLUMNS)])
-    if request.GET.get("as") == "json":
-        rows = [
-            row | {"facts": json.loads(row["body"])} for row in entries.values(*_LEDGER_COLUMNS)
-        ]
-        download = {"Content-Disposition": 'attachment; filename="ledger.json"'}
-        return JsonResponse({"workspace": actor.workspace_id, "entries": rows}, headers=download)
-    return show(request, "trading/ledger", page=page_of(request, entries.reverse()))
+def ledger(request: HttpRequest, actor: Actor) -> HttpResponseBase:
+    if (kind := request.GET.get("as", "")) in CONTENT_TYPES:
+        return ledger_download(request, actor.workspace_id, kind)
+    entries = LedgerEntry.objects.within(actor.workspace_id).order_by("-number")
+    return show(request, "trading/ledger", page=page_of(request, entries))

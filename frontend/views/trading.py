@@ -27,7 +27,7 @@ from brokers.models import Book, Difference
 from brokers.overview import positions_of
 from frontend.forms.parameters import ParametersForm
 from frontend.forms.trading import EnvelopeForm, GoalsForm, MandateForm
-from frontend.views.pages import back, page, page_of, refusals_shown_in, show, submitted
+from frontend.views.pages import View, back, page, page_of, refusals_shown_in, show, submitted
 from risk import approvals, consent
 from risk.core.gate import Verdict
 from risk.decision_feed import SettledNewestFirst
@@ -123,7 +123,7 @@ def mandate(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     return show(request, "trading/mandate", agent=agent, accounts=accounts, **forms)
 
 
-def _control(action: Callable[..., Agent]) -> Callable[..., HttpResponse]:
+def _control(action: Callable[..., Agent]) -> View:
     @page("POST", to_change=Permission.HALT)
     def view(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
         with back(request, "trading", agent_id) as response:

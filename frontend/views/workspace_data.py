@@ -1,10 +1,8 @@
 """What a workspace uses, taking its data away, and closing it."""
 
-from typing import cast
-
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from accounts.access import Actor, Permission
@@ -29,9 +27,9 @@ def usage(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @page("POST", to_change=Permission.EXPORT)
-def export(request: HttpRequest, actor: Actor) -> HttpResponse:
+def export(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     with back(request, "workspace") as response:
-        return cast(HttpResponse, export_workspace(request, actor))
+        return export_workspace(request, actor)
     return response
 
 

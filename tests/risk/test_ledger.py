@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import io
+import json
 
 import psycopg
 import pytest
@@ -37,13 +38,21 @@ def test_even_its_owner_cannot_rewrite_it(database, statement):
         database.execute(statement)
 
 
-def test_it_verifies_and_its_export_can_be_checked_without_us(owner, trader):
+@pytest.mark.parametrize("block", [2, 5_000])
+def test_it_verifies_and_its_export_can_be_checked_without_us(owner, trader, monkeypatch, block):
+    monkeypatch.setattr("frontend.ledger_download.BLOCK_ENTRIES", block)
     printed = io.StringIO()
     call_command("verify_ledger", stdout=printed)
 
-    exported = owner.web.get("/risk/ledger", {"as": "json"}).json()["entries"]
+    def download(kind):
+        response = owner.web.get("/risk/ledger", {"as": kind})
+        assert response.streaming == (block == 2)
+        return response.getvalue().decode()
+
+    exported = json.loads(download("json"))["entries"]
+    assert [each["number"] for each in exported] == [*range(1, len(exported) + 1)]
     head = ""
-    for row in csv.DictReader(io.StringIO(owner.web.get("/risk/ledger", {"as": "csv"}).text)):
+    for row in csv.DictReader(io.StringIO(download("csv"))):
         text = "|".join([head, str(owner.workspace_id), row["number"], row["kind"], row["body"]])
         head = hashlib.sha256(text.encode()).hexdigest()
     assert head == exported[-1]["hash"]
