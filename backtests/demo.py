@@ -40,9 +40,9 @@ class _Example(NamedTuple):
 
 
 _EXAMPLES = (
-    _Example("Crossover on IBM", "sma_crossover", "ibm", {}),
-    _Example("Breakout on Apple", "breakout", "aapl", {"lookback": 10, "trend": 10}),
-    _Example("Dip buyer on Microsoft", "rsi_mean_reversion", "msft", {"period": 5}),
+    _Example("Crossover", "sma_crossover", "ibm", {}),
+    _Example("Breakout", "breakout", "aapl", {"lookback": 10, "trend": 10}),
+    _Example("Dip buyer", "rsi_mean_reversion", "msft", {"period": 5}),
 )
 
 

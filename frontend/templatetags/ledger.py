@@ -1,12 +1,13 @@
 """A ledger entry at a glance. Its whole body is what the hash covers."""
 
 import json
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, NamedTuple
 
 from django import template
 
 register = template.Library()
+_TEN_DIGITS = Context(prec=10)
 
 
 class Glance(NamedTuple):
@@ -30,4 +31,4 @@ def glance(body: str) -> Glance:
 
 
 def _number(value: Any) -> str:
-    return f"{Decimal(str(value)).normalize():,f}" if value else ""
+    return f"{Decimal(str(value)).normalize(_TEN_DIGITS):,f}" if value else ""

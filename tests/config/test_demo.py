@@ -32,6 +32,6 @@ def test_the_demo_has_results_and_agents_that_trade_and_is_made_once(page, tmp_p
         page.fill("[name=login]", email)
         page.fill("[name=password]", password)
         page.keyboard.press("Enter")
-        expect(page.get_by_role("link", name="Crossover on IBM", exact=True)).to_be_visible()
+        expect(page.get_by_role("link", name="Crossover", exact=True)).to_be_visible()
     finally:
         stack.stop()

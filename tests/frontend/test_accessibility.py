@@ -1,4 +1,4 @@
-"""Opens every page in a browser: wide in the light theme, then phone-sized in the dark one."""
+"""Opens every page in a browser: wide in the light theme, and phone-sized in the dark one."""
 
 import threading
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.core.wsgi import get_wsgi_application
 from django.db import connections
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from accounts.models import User
 from tests.frontend.browsing import chromium_program
@@ -24,6 +24,8 @@ FOR_MEMBERS = [
     "/accounts/two-factor/",
     "/accounts/two-factor/on/",
     "/admin/",
+    "/admin/plans",
+    "/admin/plans/new",
 ]
 SERIOUS = """async () => {
     const {violations} = await axe.run({resultTypes: ["violations"]});
@@ -94,4 +96,8 @@ def test_axe_finds_nothing_serious_and_every_button_fits_the_window(owner, viewe
         page.context.add_cookies([session | {"url": site}])
         for path in [*paths, *FOR_MEMBERS, f"/admin/workspaces/{owner.workspace_id}"]:
             problems += problems_on(page, site + path)
+        page.get_by_role("link", name="Back to your workspace").click()
+        page.get_by_role("button", name="Menu").click()
+        expect(page.get_by_role("link", name="Approvals")).to_be_in_viewport()
+        problems += page.evaluate(SERIOUS)
     assert problems == [], "\n".join(problems)

@@ -10,7 +10,7 @@ from frontend.templatetags.tradehelm import setting_label
     ("facts", "summary"),
     [
         (
-            {"action": "buy", "quantity": "1200", "symbol": "X", "price": "100.500000"},
+            {"action": "buy", "quantity": "1200", "symbol": "X", "price": "100.50000000004"},
             "buy 1,200 X at 100.5",
         ),
         (
