@@ -141,6 +141,8 @@ class Run(Record):
     # The process that ticked it last, and so has its sandbox.
     worker = models.TextField(blank=True, db_default="")
     due_at = models.DateTimeField()
+    # Set while its ticks raise an error of ours, since each attempt moves `due_at` on.
+    failing_since = models.DateTimeField(null=True)
     output = models.TextField(blank=True)
     ended_at = models.DateTimeField(null=True)
     ending = models.TextField(blank=True)

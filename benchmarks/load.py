@@ -258,7 +258,7 @@ class Load:
         self._judge(
             "Pages fetched again",
             f"{len(seconds):,}, of which {failed} failed; {_spread(seconds)}",
-            not failed,
+            bool(seconds) and not failed,
         )
 
     def _changes(self, first: datetime) -> dict[Any, list[float]]:
@@ -281,14 +281,12 @@ class Load:
             {name: statistics.median(each[name] for each in part) / 1e6 for name in minutes[0]}
             for part in (minutes[-2 * third : -third], minutes[-third:])
         )
-        for name in middle:
-            print(f"  {name}: {middle[name]:,.1f} MB, then {last[name]:,.1f}")
-        before, after = sum(middle.values()), sum(last.values())
-        self._judge(
-            "Memory in the middle third and the last",
-            f"{before:,.0f} and {after:,.0f} MB ({after / before - 1:+.1%})",
-            after <= before * (1 + MOST_GROWTH),
-        )
+        for name, before in middle.items():
+            self._judge(
+                f"Memory of {name}, in the middle third and the last",
+                f"{before:,.1f} and {last[name]:,.1f} MB",
+                last[name] <= before * (1 + MOST_GROWTH),
+            )
 
     def _judge_ledgers(self) -> None:
         from risk.verification import Verification

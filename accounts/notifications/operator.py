@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import httpx2
 from django.conf import settings
-from django.core.mail import send_mass_mail
+from django.core.mail import send_mail
 from django.db import transaction
 
 from accounts.cluster import duties
@@ -43,7 +43,8 @@ def _log(title: str, body: str) -> None:
 def _email(title: str, body: str) -> None:
     if settings.HAS_MAIL_SERVER:
         staff = User.objects.filter(is_staff=True, is_active=True).values_list("email", flat=True)
-        send_mass_mail([(f"Tradehelm: {title}", body, None, [each]) for each in staff])
+        # One message, so that a refused address does not have the others told again and again.
+        send_mail(f"Tradehelm: {title}", body, None, list(staff))
 
 
 def _post(title: str, body: str) -> None:

@@ -111,7 +111,8 @@ class Lease:
 
     def release(self, rest: Rest, *also: Statement, **columns: Any) -> None:
         run = self.run
-        self.save(rest.seconds + _GRACE_SECONDS, *also, awaits=rest.awaits, **columns)
+        columns |= {"awaits": rest.awaits, "failing_since": None}
+        self.save(rest.seconds + _GRACE_SECONDS, *also, **columns)
         if rest.awaits is None and run.ended_at is None:
             ids = (run.workspace_id, run.id, run.epoch)
             # Or the request that started a replay would be named in all of its ticks.

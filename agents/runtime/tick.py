@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
+from django.db.models.functions import Now
 
 from accounts.errors import OUR_OWN_FAULT
 from accounts.locks import trading_lock
@@ -72,6 +73,9 @@ def _work(lease: Lease, observed: list[list[tuple]]) -> None:
     except Exception:
         if run.thinks:  # Each attempt would pay the model again.
             _fail(run, OUR_OWN_FAULT, "")
+        with workspace_scope(run.workspace_id):
+            held = Run.objects.filter(pk=run.pk, epoch=run.epoch, failing_since=None)
+            held.update(failing_since=Now())
         raise
 
 

@@ -5,12 +5,13 @@ import threading
 import time
 from collections import defaultdict
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db import connection
 from django.db.models import QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Least, Now
 from django.utils import timezone
 
 from accounts.locks import try_request_lock
@@ -37,19 +38,17 @@ def start() -> None:
         threading.Thread(target=_watch, name="watchdog", daemon=True).start()
 
 
-def overdue_runs() -> QuerySet[Run]:
-    return Run.objects.filter(ended_at=None, due_at__lt=Now() - OVERDUE)
+def overdue_runs() -> QuerySet[Any]:
+    """Each has `late_since`."""
+    live = Run.objects.filter(ended_at=None).annotate(late_since=Least("due_at", "failing_since"))
+    return live.filter(late_since__lt=Now() - OVERDUE)
 
 
 def look() -> None:
     by_workspace: dict[UUID, list[Run]] = defaultdict(list)
     with across_workspaces(Crossing.SCHEDULER):
-        runs = (
-            overdue_runs()
-            .select_related("agent")
-            .only("workspace", "epoch", "due_at", "agent__name")
-        )
-        late = list(runs.order_by("due_at", "id"))
+        runs = overdue_runs().select_related("agent").only("workspace", "agent__name")
+        late = list(runs.order_by("late_since", "id"))
     if not late:
         return
     for run in late:
@@ -64,7 +63,8 @@ def look() -> None:
         "overdue",
         "Ticks are overdue",
         f"Runs: {len(late):,}. Workspaces: {len(by_workspace):,}. The oldest was due at "
-        f"{late[0].due_at:%H:%M:%S} UTC. Check Redis, beat and the workers of {settings.SITE_URL}.",
+        f"{late[0].late_since:%H:%M:%S} UTC. Check Redis, beat and the workers of "
+        f"{settings.SITE_URL}.",
         quiet_seconds=_QUIET.total_seconds(),
     )
 
@@ -80,24 +80,24 @@ def _watch() -> None:
         time.sleep(_LOOK_SECONDS)
 
 
-def _tell(workspace_id: UUID, runs: list[Run]) -> None:
+def _tell(workspace_id: UUID, runs: list[Any]) -> None:
     """Once for an outage, since its oldest run stays the same, and seldom while they limp along."""
     kind, oldest = NotificationKind.OVERDUE, runs[0]
     agents = {run.agent_id: run.agent.name for run in runs}
     names = list(agents.values())
     others = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    key = f"overdue:{oldest.id}:{oldest.epoch}"
+    key = f"overdue:{oldest.id}:{oldest.late_since.timestamp()}"
     notification = draft(
         workspace_id,
         kind,
         f"{names[0]} is overdue" if len(names) == 1 else f"{len(names):,} agents are overdue",
         f"No worker has ticked {', '.join(names[:_NAMED])}{others}. The first was due at "
-        f"{oldest.due_at:%H:%M} UTC. They decide nothing until one does. Stops that rest at a real "
-        "broker stand, and a kill still takes effect.",
+        f"{oldest.late_since:%H:%M} UTC. They decide nothing until one does. Stops that rest "
+        "at a real broker stand, and a kill still takes effect.",
         "/risk",
         key,
         agents=list(agents),
-        due_at=oldest.due_at,
+        due_at=oldest.late_since,
     )
     notification.source = workspace_id
     with workspace_scope(workspace_id):

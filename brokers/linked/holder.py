@@ -16,6 +16,7 @@ from accounts.cluster.workers import SILENCE_SECONDS, process_name
 from accounts.events import enqueue
 from accounts.threads import Threads
 from brokers.linked.connections import disconnect_all
+from market.downloads.tasks import download_threads
 
 DUTY = "brokers"
 # A broker that hangs takes these threads, and none that a paper order needs.
@@ -60,7 +61,10 @@ def let_go_when_it_lapses() -> None:
 
 
 def hand_over() -> None:
+    global _held_until
     broker_threads.finish()
+    download_threads.finish()
+    _held_until = -math.inf
     disconnect_all()
     duties.give_up(DUTY)
 

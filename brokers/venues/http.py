@@ -29,6 +29,8 @@ class Http:
 
     def request(self, method: str, url: str, **options: Any) -> httpx2.Response:
         """Any reply below 500 is the caller's to read."""
+        if self._client.is_closed:
+            raise Declined(f"The connection to {self._broker} was closed")
         try:
             reply = self._client.request(method, url, **options)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout):

@@ -33,6 +33,7 @@ def main(argv: list[str]) -> int:
     interrupt_on_stop_signals()
     home = Home.current()
     with _database_running(home):
+        _require_keys(home)
         file = _destination(chosen or home.folder("backups"))
         back_up(home, file)
     size = file.stat().st_size / 1e6
@@ -78,7 +79,6 @@ def _destination(chosen: Path) -> Path:
 def _database_running(home: Home) -> Iterator[None]:
     if variable := external.owner_variable():
         external.check_database(variable)
-        _require_keys(home)
         yield
     elif not home.has_database():
         raise CommandFailed(

@@ -49,8 +49,9 @@ def main(argv: list[str]) -> int:
         _keep(draft, keys)
         if variable:
             _keep(home, keys)
-            dumps.load(dumps.owner_login(home), dump)
-            report = _finish_external(draft, as_is=options.as_is)
+            with external.restoring(variable):
+                dumps.load(dumps.owner_login(home), dump)
+                report = _finish(draft, as_is=options.as_is)
         else:
             with supervising(draft) as supervisor, local_servers(supervisor, valkey=False):
                 dumps.load(dumps.owner_login(draft), dump)
@@ -113,11 +114,3 @@ def _finish(draft: Home, *, as_is: bool) -> str:
     if as_is:
         return ""
     return run_command(["after_restore"], env, failure="Could not disconnect the brokers")
-
-
-def _finish_external(draft: Home, *, as_is: bool) -> str:
-    try:
-        return _finish(draft, as_is=as_is)
-    except BaseException:
-        say("The data is loaded. Before you start any role, run `migrate`, then `after_restore`.")
-        raise

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from config.errors import CommandFailed
 from config.home import Home
-from config.launcher.schema import from_a_newer_version
+from config.launcher.schema import refuse_other_versions
 from config.launcher.terminal import say
 
 if TYPE_CHECKING:
@@ -31,11 +31,7 @@ def _before_migrating(sender: "AppConfig", plan: Sequence[object], **details: An
     from django.db.migrations.recorder import MigrationRecorder
 
     applied = sorted(".".join(key) for key in MigrationRecorder(connection).applied_migrations())
-    if unknown := from_a_newer_version(applied):
-        raise CommandFailed(
-            f"A newer version of Tradehelm has migrated this database ({unknown[0]}). Use that "
-            "version, or restore a backup from before the upgrade into an empty home."
-        )
+    refuse_other_versions(applied)
     if plan and applied:
         _back_up_local_database(applied)
 

@@ -13,10 +13,11 @@ from psycopg.sql import SQL, Identifier
 
 from config.errors import CommandFailed
 from config.home import APP_ROLE
-from config.launcher.schema import applied_migrations, known_migrations
+from config.launcher.schema import applied_migrations, known_migrations, refuse_other_versions
 from config.launcher.terminal import without_passwords
 
 TIMEOUT_SECONDS = 10
+_RESTORE_MARK = "unfinished_restore"
 
 
 class Unreachable(CommandFailed):
@@ -42,6 +43,7 @@ def connected(variable: str) -> Iterator[psycopg.Connection]:
 
 def check_database(variable: str) -> None:
     with connected(variable) as connection:
+        _refuse_unfinished_restore(connection)
         pgvector = connection.execute(
             "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"
         ).fetchone()
@@ -55,6 +57,7 @@ def check_database(variable: str) -> None:
 def check_schema() -> None:
     """The serving login can do its work: the tables are current, and it may act as their user."""
     with connected("DATABASE_URL") as connection:
+        _refuse_unfinished_restore(connection)
         try:
             connection.execute(SQL("SET ROLE {}").format(Identifier(APP_ROLE)))
             applied = applied_migrations(connection)
@@ -69,6 +72,30 @@ def check_schema() -> None:
     if pending := known_migrations() - applied:
         raise CommandFailed(
             f"The database lacks {len(pending)} of this version's migrations.\nRun `migrate` first."
+        )
+    refuse_other_versions(applied)
+
+
+@contextmanager
+def restoring(variable: str) -> Iterator[None]:
+    """Keeps roles off the database, which holds the original's unsent orders until the end."""
+    with connected(variable) as connection:
+        connection.execute(f"CREATE SCHEMA {_RESTORE_MARK}")
+    is_whole = False
+    try:
+        yield
+        is_whole = True
+    finally:
+        with connected(variable) as connection:
+            if is_whole or not applied_migrations(connection):
+                connection.execute(f"DROP SCHEMA {_RESTORE_MARK}")
+
+
+def _refuse_unfinished_restore(connection: psycopg.Connection) -> None:
+    if connection.execute("SELECT to_regnamespace(%s)", [_RESTORE_MARK]).fetchone() != (None,):
+        raise CommandFailed(
+            "A restore into this database is under way, or was broken off.\nWait for it, or "
+            "restore again into a new, empty database."
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import psycopg
 
 from config.environment import SOURCE_ROOT
+from config.errors import CommandFailed
 
 APPS = ("accounts", "agents", "backtests", "brokers", "market", "memory", "risk")
 
@@ -28,3 +29,12 @@ def applied_migrations(database: psycopg.Connection) -> set[str]:
 
 def from_a_newer_version(applied: Iterable[str]) -> list[str]:
     return sorted({name for name in applied if name.partition(".")[0] in APPS} - known_migrations())
+
+
+def refuse_other_versions(applied: Iterable[str]) -> None:
+    if unknown := from_a_newer_version(applied):
+        raise CommandFailed(
+            f"Another version of Tradehelm has migrated this database, and this one lacks its "
+            f"{unknown[0]}.\nUse that version, or restore a backup from before the upgrade into an "
+            "empty home."
+        )

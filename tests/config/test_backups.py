@@ -15,6 +15,7 @@ import pytest
 from config.backups import archive, backup, restore
 from config.errors import CommandFailed
 from config.home import OWNER_ROLE, WEB_ROLE, Home
+from config.launcher import external
 from config.launcher.binaries import Binaries
 from config.launcher.database_roles import SUPERUSER, connect
 from config.launcher.schema import applied_migrations, known_migrations
@@ -107,7 +108,7 @@ class TestAnUpgrade:
         finally:
             original.database.execute("DELETE FROM django_migrations WHERE id = -1")
         assert result.returncode == 1
-        assert "A newer version of Tradehelm has migrated" in result.stderr
+        assert "Another version of Tradehelm has migrated" in result.stderr
 
 
 def test_a_restored_home_is_the_original_with_its_guards(original, command):
@@ -151,7 +152,16 @@ def test_an_old_backup_goes_into_another_owners_database_disconnected(
     with connect(original.home, SUPERUSER, "hosted") as database:
         database.execute("CREATE EXTENSION vector")
 
+    finish = restore._finish
+
+    def finish_while_a_role_starts(*arguments, **options):
+        with pytest.raises(CommandFailed, match="A restore into this database is under way"):
+            external.check_schema()
+        return finish(*arguments, **options)
+
+    monkeypatch.setattr(restore, "_finish", finish_while_a_role_starts)
     command(restore, old)
+    external.check_schema()
 
     assert "1 disconnected" in capsys.readouterr().out
     with connect(original.home, "firm", "hosted") as database:
@@ -210,6 +220,17 @@ def test_the_file_is_private_and_never_overwritten(original, command, monkeypatc
     with pytest.raises(CommandFailed, match="Cannot write the backup"):
         command(backup, original.file.parent / "missing" / "file")
     assert list(original.file.parent.iterdir()) == [original.file]
+
+
+def test_a_home_whose_keys_are_elsewhere_is_not_backed_up(original, command, monkeypatch):
+    monkeypatch.setenv("TRADEHELM_HOME", str(original.home.path))
+    keys = original.home.path / "encryption_keys"
+    aside = keys.rename(keys.with_name("aside"))
+    try:
+        with pytest.raises(CommandFailed, match="could open no stored secret"):
+            command(backup)
+    finally:
+        aside.rename(keys)
 
 
 class TestARestoreRefuses:

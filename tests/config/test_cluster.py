@@ -12,10 +12,13 @@ from celery import current_app
 from accounts.cluster import duties, workers
 from accounts.cluster.tasks import forget_workers
 from accounts.locks import sweep_turn
+from accounts.threads import Threads
 from agents import tasks
 from agents.models import Run
 from agents.runtime import warm
 from brokers.linked import holder
+from brokers.venues.errors import Declined
+from brokers.venues.http import Http
 from config.beat import SharedScheduler
 from config.celery import app
 from risk.tasks import tend_account
@@ -159,3 +162,23 @@ def test_a_worker_that_is_long_gone_is_forgotten_with_its_queue(database, settin
     with redis.from_url(settings.REDIS_URL) as client:
         assert (client.keys("*gone*"), client.llen("away")) == ([], 1)
     assert database.execute("SELECT name FROM accounts_worker").fetchall() == [("away",)]
+
+
+def test_a_holder_that_has_handed_over_does_no_more(database, monkeypatch):
+    for name in ("broker_threads", "download_threads"):
+        monkeypatch.setattr(holder, name, Threads(1, name))
+    monkeypatch.setattr(holder, "_held_until", 0)
+    holder.renew()
+    assert holder.is_held_here()
+    holder.hand_over()
+    assert (holder.is_held_here(), duties.is_held(holder.DUTY)) == (False, False)
+    with pytest.raises(RuntimeError, match="after shutdown"):
+        holder.download_threads.submit(print)
+
+
+def test_an_order_for_a_closed_connection_is_declined_and_not_unknown(receiver):
+    connection = Http("Broker")
+    connection.close()
+    with pytest.raises(Declined, match="was closed"):
+        connection.request("POST", receiver.url)
+    assert receiver.requests == []

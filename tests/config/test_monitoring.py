@@ -191,6 +191,26 @@ def test_two_watchdogs_tell_the_workspace_and_the_operator_once_without_redis(
     assert outsider.get("/api/notifications")["results"] == []
 
 
+def test_a_run_whose_ticks_keep_failing_is_overdue_until_one_ends(database, owner, monkeypatch):
+    trader = Trader(owner).start(1)
+
+    def overdue():
+        with owner.scope():
+            return watchdog.overdue_runs().count()
+
+    with monkeypatch.context() as broken:
+        broken.setattr("agents.runtime.tick.ReplayTick.work", lambda self: 1 / 0)
+        for age in (20, 20):
+            assert overdue() == 0
+            with pytest.raises(ZeroDivisionError):
+                trader.play()
+            aging = "UPDATE agents_run SET failing_since = failing_since - %s * interval '1 s'"
+            database.execute(aging, [age])
+    assert overdue() == 1
+    trader.play()
+    assert overdue() == 0
+
+
 def test_an_alert_that_failed_is_tried_again_and_a_later_outage_has_its_own(
     database, owner, receiver, settings
 ):

@@ -77,6 +77,14 @@ def test_a_database_that_is_behind_is_refused(shared, database, tmp_path):
         database.execute("UPDATE django_migrations SET app = 'memory' WHERE app = 'hidden'")
 
 
+def test_a_database_that_is_ahead_is_refused(shared, database, tmp_path):
+    database.execute("INSERT INTO django_migrations VALUES (DEFAULT, 'risk', '9999_later', now())")
+    try:
+        assert "lacks its risk.9999_later" in refusal(tmp_path, shared, "ticks")
+    finally:
+        database.execute("DELETE FROM django_migrations WHERE name = '9999_later'")
+
+
 def test_every_queue_has_a_role():
     routed = {route["queue"] for route in settings.CELERY_TASK_ROUTES.values()}
     assert routed | {settings.CELERY_TASK_DEFAULT_QUEUE} == set(WORKERS)
