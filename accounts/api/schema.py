@@ -5,6 +5,7 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
 
 from accounts.api.idempotency import HEADER
+from accounts.api.serializers import Body
 from accounts.limits import MAX_ADDRESS, MAX_OBJECT_CHARACTERS, MAX_OBJECT_DEPTH, MAX_QUERY_VALUE
 
 _LARGEST_ID = 2**63 - 1
@@ -19,6 +20,11 @@ _KEY = OpenApiParameter(
 class WorkspaceSchema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
         return [_KEY] if self.method == "POST" else []
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        schema = super()._map_basic_serializer(serializer, direction)
+        is_strict = direction == "request" and isinstance(serializer, Body)
+        return schema | {"additionalProperties": False} if is_strict else schema
 
     def _insert_field_validators(self, field: Any, schema: dict[str, Any]) -> None:
         super()._insert_field_validators(field, schema)
