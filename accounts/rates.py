@@ -20,7 +20,7 @@ class Limit(Enum):
 
     LOGIN = ("30/m", "attempts to sign in from your address")
     PASSWORD = ("5/5m", "wrong passwords for this account from your address")
-    PASSWORD_ANYWHERE = ("100/h", "wrong passwords for this account")
+    PASSWORD_ANYWHERE = ("1000/h", "wrong passwords for this account")
     SECOND_FACTOR = ("5/15m", "wrong codes for this account")
     SIGN_UP = ("20/m", "sign-ups from your address")
     RESET = ("20/m", "password resets from your address")

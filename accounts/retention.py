@@ -14,7 +14,9 @@ from django.utils.module_loading import autodiscover_modules
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 
 # It stands in for the text, so that every page and reply that showed that now says so.
-EXPIRED = "[Expired: this was older than the server's retention period, and has been deleted.]"
+EXPIRED = (
+    "[Expired: this was older than the server's retention period, and is no longer kept here.]"
+)
 BATCH = 2_000
 _BATCHES_A_SWEEP = 10
 

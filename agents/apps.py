@@ -13,7 +13,9 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
+        from accounts.plans.succession import meters
         from agents.llm.operator import check_settings
+        from agents.llm.spending import OPERATORS_METER
         from agents.remote.tools import remote_tools
         from agents.runtime.control import follow_halts, has_run
         from agents.tools.catalogue import register, sources
@@ -21,6 +23,7 @@ class AgentsConfig(AppConfig):
         from risk.halts import listeners
 
         listeners.append(follow_halts)
+        meters["model_spend"] = OPERATORS_METER
         run_checks.append(has_run)
         sources.append(remote_tools)
         for module in _WITH_TOOLS:

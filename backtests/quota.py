@@ -44,3 +44,8 @@ def cpu_seconds_of(workspace_id: UUID) -> dict[str, float]:
 def add_cpu_seconds(workspace_id: UUID, kind: str, seconds: float) -> None:
     with workspace_scope(workspace_id), connection.cursor() as cursor:
         cursor.execute(_ADD, [workspace_id, this_month(), kind, seconds])
+
+
+def carry_in_cpu_seconds(workspace_id: UUID, by_kind: dict[str, float]) -> None:
+    for kind, seconds in by_kind.items():
+        add_cpu_seconds(workspace_id, kind, seconds)

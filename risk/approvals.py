@@ -7,6 +7,7 @@ from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.errors import Conflict, NotFound
 from accounts.locks import trading_lock
+from brokers.core.intents import ENTRIES
 from risk.admission import admit_approved
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import end_pending, rule
@@ -25,7 +26,8 @@ def approve(actor: Actor, agent_id: UUID, seq: int) -> Decision:
     """It is sized and judged again now, so the result may still be a refusal."""
     with trading_lock(actor.workspace_id):
         decision = _pending(actor, agent_id, seq)
-        require_second_factor(actor, pk=decision.book.account_id)
+        if decision.plan or decision.action in ENTRIES:
+            require_second_factor(actor, pk=decision.book.account_id)
         catch_up(decision.book.account)
         admit_approved(decision, actor.user.email)
         summary = f"Approved decision {seq} of {decision.book.name}, which was {decision.verdict}"

@@ -9,6 +9,7 @@ from accounts.errors import Conflict, Invalid
 from accounts.events import announce
 from accounts.locks import trading_lock
 from accounts.models import Membership, Workspace
+from accounts.plans.succession import standing_of
 from accounts.tables import secret_fields, tenant_tables
 from brokers.core.orders import OPEN, Status
 from brokers.models import BrokerAccount, Order, Position
@@ -40,10 +41,11 @@ def close_workspace(actor: Actor, confirmation: str) -> None:
         for model in filter(secret_fields, tenant_tables()):
             model.objects.within(workspace_id).delete()
         Membership.objects.within(workspace_id).delete()
+        standing = standing_of(workspace_id)
         workspace.closed_at, workspace.plan = timezone.now(), None
         workspace.save(update_fields=["closed_at", "plan"])
         ledger.append(workspace_id, "workspace_closed", by=actor.user.email)
-        audit.record(actor, "workspace.close", "Closed the workspace")
+        audit.record(actor, "workspace.close", "Closed the workspace", **standing)
         announce(workspace_id, "workspace_closed")
 
 

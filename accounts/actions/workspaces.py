@@ -6,7 +6,7 @@ from django.db import transaction
 from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.models import Membership, Role, User, Workspace
-from accounts.plans.models import Plan
+from accounts.plans.succession import carry_in, inheritance_of
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 from accounts.text import checked_name
 
@@ -16,12 +16,12 @@ furnishers: list[Callable[[Workspace], None]] = []
 
 def create_workspace(user: User, name: str) -> Membership:
     workspace_id = uuid.uuid4()
+    plan, used = inheritance_of(user)
     with workspace_scope(workspace_id):
         workspace = Workspace.objects.create(
-            id=workspace_id,
-            name=checked_name("name", name),
-            plan=Plan.objects.filter(is_default=True).first(),
+            id=workspace_id, name=checked_name("name", name), plan=plan
         )
+        carry_in(workspace_id, used)
         membership = Membership.objects.create(workspace=workspace, user=user, role=Role.OWNER)
         for furnish in furnishers:
             furnish(workspace)

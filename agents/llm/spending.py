@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
+from accounts.plans.succession import Meter
 from accounts.tenancy import workspace_scope
 from agents.llm.chat_model import OPERATOR_KEY
 from agents.llm.models import AgentBudget, ChargeState, ModelCharge
@@ -54,6 +55,20 @@ def operators_model_spend(workspace_id: UUID) -> Spend:
     """This month's."""
     charges = _charges(workspace_id, month_start())
     return _total(workspace_id, charges.filter(model_key=OPERATOR_KEY))
+
+
+def _carry_in(workspace_id: UUID, dollars: str) -> None:
+    if cost := Decimal(dollars):
+        ModelCharge.objects.create(
+            workspace_id=workspace_id,
+            purpose="carried over",
+            model_key=OPERATOR_KEY,
+            state=ChargeState.SETTLED,
+            cost=cost,
+        )
+
+
+OPERATORS_METER = Meter(lambda workspace: str(operators_model_spend(workspace).cost), _carry_in)
 
 
 def backtest_spend(workspace_id: UUID, backtest_id: UUID) -> Spend:

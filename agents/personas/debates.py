@@ -28,12 +28,14 @@ from agents.personas.situation import Situation
 from agents.personas.thinking import Deliberation
 from agents.runtime.placement import fetch_now, follow_streams, interval_on, symbols_on, why_unfit
 from brokers.books import marks_of, unallocated_cash
+from brokers.core.intents import ENTRIES
 from risk import ledger
 from risk.core.gate import Ruling, Verdict
 from risk.decisions import intent_from, intent_json
 from risk.dispatch import LARGEST_MOVE, dispatch_soon
 from risk.live import catch_up
 from risk.models import Decision
+from risk.real_money import require_second_factor
 
 logger = logging.getLogger(__name__)
 
@@ -100,15 +102,18 @@ def send_proposal(actor: Actor, agent_id: UUID, debate_id: UUID) -> list[Decisio
         actor.require(Permission.TRADE)
         if obstacle := why_unsendable(debate):
             raise Conflict(obstacle)
+        moves = list(map(_move_from, debate.moves))
+        if any(move.intent.action in ENTRIES for move in moves):
+            require_second_factor(actor, pk=debate.account_id)
         book = debate.account.books.get(agent_id=agent_id)
-        catch_up(book.account, [move["symbol"] for move in debate.moves])
+        catch_up(book.account, [move.symbol for move in moves])
         for symbol, price in marks_of(book.account).items():
             if (then := debate.prices.get(symbol)) and abs(float(price) / then - 1) > LARGEST_MOVE:
                 raise Conflict(f"{symbol} has moved over 1% since the debate. Ask the desk again.")
         facts = {name: getattr(debate, name) for name in ("id", "model", "context", "steps")}
         ledger.append(actor.workspace_id, "debate", by=actor.user.email, **facts)
         source = {"id": "debate", "debate": str(debate.id), "version": debate.version.number}
-        decisions = trading.submit_moves(book, list(map(_move_from, debate.moves)), source)
+        decisions = trading.submit_moves(book, moves, source)
         _update(debate, sent_at=timezone.now())
         audit.record(actor, "debate.send", f"Sent the desk's proposal for {book.name} to the gate")
         dispatch_soon(book.account)

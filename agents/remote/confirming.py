@@ -19,6 +19,7 @@ from agents.remote.client import CALL_SECONDS, call_tool
 from agents.remote.models import WAITING, RemoteServer, RequestStatus, ToolRequest
 from agents.remote.naming import name_of
 from agents.runtime.control import halt_of
+from risk.real_money import require_second_factor
 
 MOST_PENDING = 10
 LIFETIME = timedelta(hours=1)
@@ -59,6 +60,8 @@ def request_call(agent: Agent, server: RemoteServer, tool: str, arguments: dict[
 def confirm_call(actor: Actor, request_id: UUID) -> ToolRequest:
     with trading_lock(actor.workspace_id):
         request = _pending(actor, request_id)
+        # Nothing here can tell what a remote tool does, and it may trade.
+        require_second_factor(actor, pk__in=request.agent.accounts.all())
         if halt := halt_of(request.agent):
             raise Conflict(f"{halt}, so its calls are not made.")
         _decide(actor, request, RequestStatus.APPROVED, "")

@@ -63,6 +63,8 @@ def _choose_accounts(actor: Actor, agent: Agent, ids: list[object]) -> None:
     present = set(agent.accounts.all())
     if chosen != present and agent.status in (AgentStatus.RUNNING, AgentStatus.HALTED):
         raise Conflict(f"The agent's accounts cannot change while it is {agent.status}.")
+    # Or limits could be loosened, and a signal address made, while the agent was on paper.
+    require_second_factor(actor, pk__in=[account.id for account in chosen - present])
     left = Book.objects.filter(agent_id=agent.id, account__in=present - chosen)
     for book in left:
         require_settled(book)

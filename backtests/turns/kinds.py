@@ -39,6 +39,7 @@ class Kind:
     run: Callable[[UUID, UUID], None]
     # Ends it, with a cause. A kind that has none is outside the plan's quotas.
     fail: Callable[[UUID, str], None] | None
+    has_begun: Callable[[UUID], bool] = lambda job: False
 
 
 def live_turns() -> QuerySet[Turn]:
@@ -103,11 +104,28 @@ def _fail_optimisation(key: UUID, cause: str) -> None:
         end_optimisation(optimisation, BacktestStatus.FAILED, error=cause)
 
 
+def _cycle_has_begun(key: UUID) -> bool:
+    """It is queued again only because its worker died."""
+    return bool(Cycle.objects.filter(pk=key, deaths__gt=0).exists())
+
+
+def _optimisation_has_begun(key: UUID) -> bool:
+    return bool(Optimisation.objects.filter(pk=key, status=BacktestStatus.RUNNING).exists())
+
+
 def _for_agents(queue: str) -> tuple[Kind, Kind]:
     whose = {"of_personas": queue == PERSONAS}
     return (
         Kind("backtest", queue, lambda: _backtests(**whose), "created_at", execute, _fail_backtest),
-        Kind("cycle", queue, lambda: _cycles(**whose), "created_at", run_cycle, _fail_cycle),
+        Kind(
+            "cycle",
+            queue,
+            lambda: _cycles(**whose),
+            "created_at",
+            run_cycle,
+            _fail_cycle,
+            _cycle_has_begun,
+        ),
     )
 
 
@@ -122,6 +140,7 @@ KINDS = (
         "heartbeat_at",
         lanes.take_turn,
         _fail_optimisation,
+        _optimisation_has_begun,
     ),
     Kind(SCREEN, BACKTESTS, _screens, "heartbeat_at", advance, None),
 )

@@ -29,10 +29,13 @@ def take_turn(queue: str) -> Turn | None:
     if (begun := begin_turn(queue)) is None:
         return None
     turn, kind = begun
+    with workspace_scope(turn.workspace_id):
+        # Or its own working rows, which go when it ends, could fail it.
+        check = require_cpu_time if kind.has_begun(turn.job) else require_quota
     with metered() as meter:
         spell = _Spell(turn, kind, meter)
         try:
-            if spell.passes(require_quota):
+            if spell.passes(check):
                 with spell.reporting():
                     kind.run(turn.workspace_id, turn.job)
         finally:

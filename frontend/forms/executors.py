@@ -2,7 +2,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from django import forms
-from django.utils.html import escape
 
 from brokers.models import Book
 from frontend.forms.backtests import PercentField, dataset_label
@@ -25,7 +24,7 @@ class ExecutorForm(Form):
                 "label": setting_label(name),
                 "required": False,
                 "initial": rules.get("default"),
-                "help_text": escape(rules.get("description", "")),
+                "help_text": rules.get("description", ""),
             }
             if "enum" in rules:
                 choices = [(each, each) for each in rules["enum"]]

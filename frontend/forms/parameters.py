@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from django.utils.html import escape
 
 from accounts.errors import Invalid
 from accounts.limits import MAX_OBJECT_CHARACTERS
@@ -46,7 +45,7 @@ class DeclaredField(LongText):
         super().__init__(
             MAX_OBJECT_CHARACTERS,
             label=parameter.name,
-            help_text=escape(f"{parameter.help} {self._limits()}".strip()),
+            help_text=f"{parameter.help} {self._limits()}".strip(),
             required=False,
             strip=False,
             show_hidden_initial=True,

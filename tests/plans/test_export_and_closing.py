@@ -26,7 +26,9 @@ from config.environment import SOURCE_ROOT
 from frontend.export import download
 from risk import erasure
 from risk.linked.actions import unlink_account
+from risk.models import LedgerEntry
 from tests.furnished import MARK, contents, furnish, furnish_link, tenant_models
+from tests.personas import PersonaTrader, by_schema, order, proposal
 from tests.trading import Trader
 
 # They sound like secrets, and are none.
@@ -239,3 +241,13 @@ def test_the_fills_of_an_open_workspace_cannot_be_erased(owner):
         Workspace.objects.update(closed_at=timezone.now())
     with pytest.raises(DatabaseError, match="not closed"), owner.scope():
         connection.cursor().execute("SELECT erase_trading_records(%s)", [owner.workspace_id])
+
+
+def test_the_ledger_keeps_what_a_persona_was_told_and_the_closing_page_says_so(owner, model):
+    model.script = by_schema(proposal(order()))
+    context = PersonaTrader(owner).start(1).insight()["context"]
+    assert "the prompt, context and reasoning" in owner.web.get("/workspace/close").text
+    close(owner)
+    erase_after(minutes=2)
+    with owner.scope():
+        assert json.loads(LedgerEntry.objects.get(kind="insight").body)["context"] == context

@@ -144,6 +144,20 @@ def test_optimisations_cycles_and_screens_take_turns_with_anothers_backtests(
     assert minutes["cycles"] > 0
 
 
+def test_the_storage_quota_spares_an_optimisation_that_has_begun(owner, limit, monkeypatch):
+    monkeypatch.setattr(lanes, "TURN_SECONDS", 0)
+    agent, dataset = owner.agent(RIDER), owner.upload(as_csv(waves(150))).json()
+    search = {"agent": agent["id"], "dataset": dataset["id"], "folds": 1}
+    begun = f"/api/optimisations/{owner.create('/api/optimisations', search)['id']}"
+    take_turn(BACKTESTS)
+    assert owner.get(begun)["status"] == "running"
+    queued = f"/api/optimisations/{owner.create('/api/optimisations', search)['id']}"
+    limit(storage_mb=0)
+    list(iter(partial(take_turn, BACKTESTS), None))
+    assert owner.get(begun)["status"] == "done"
+    assert "0 MB of storage" in owner.get(queued)["error"]
+
+
 def test_an_optimisation_gets_as_many_workers_as_it_asked_for(owner):
     agent, dataset = owner.agent(RIDER), owner.upload(as_csv(waves(150))).json()
     space = {"follow": None, "n": [1, 2, 3]}

@@ -3,6 +3,9 @@
 import pytest
 
 from accounts.two_factor import SecondFactorNeeded
+from agents.models import Agent
+from agents.remote.confirming import confirm_call, reject_call, request_call
+from agents.remote.models import RemoteServer, ToolRequest
 from agents.runtime.control import start_agent
 from backtests.evolution.promotion import promote, roll_back
 from brokers.core.intents import Intent
@@ -12,9 +15,11 @@ from risk.models import Guard
 from risk.second_person import require_second_person
 from tests.evolving import RIDER, evolve, waves
 from tests.frontend.test_mcp import Program
+from tests.personas import PersonaTrader, by_schema, proposal
+from tests.personas import order as move
 from tests.security.signing_in import turn_on
 from tests.signals import Listener
-from tests.trading import WIDE, Trader, as_csv
+from tests.trading import FLAT, WIDE, Trader, as_csv, open_account
 
 NEEDED = "real money needs two-factor login"
 PLAN = {"kind": "position", "config": {"symbol": "X", "total_amount_quote": 100, "stop_loss": 1}}
@@ -151,3 +156,63 @@ def test_nothing_that_halts_or_reduces_needs_it_and_nor_does_paper(owner):
     assert owner.do(start_agent, on_paper.id).status == "running"
     assert owner.web.post("/risk/kill", {"flatten": "1"}).status_code == 302
     assert on_paper.status == "halted"
+
+
+def test_a_debates_proposal_needs_it_only_for_an_entry(owner, model):
+    model.script = by_schema(proposal(move()))
+    persona = PersonaTrader(owner).start(2)
+    persona.do("stop")
+    entry = persona.debate()
+    model.script = by_schema(proposal(move("sell", 1)))
+    exit = persona.debate()
+    make_real(owner)
+    before = persona.list("decisions", "action")
+    assert NEEDED in owner.post(f"{persona.path}/debate/{entry['id']}/send").text
+    assert persona.list("decisions", "action") == before
+    assert owner.post(f"{persona.path}/debate/{exit['id']}/send").status_code < 300
+    turn_on(owner)
+    del owner.api
+    assert owner.post(f"{persona.path}/debate/{entry['id']}/send").status_code < 300
+    assert sorted(persona.list("decisions", "action")) == sorted([*before, "sell", "buy"])
+
+
+def test_giving_an_agent_a_real_money_account_needs_it(owner):
+    trader = Trader(owner)
+    make_real(owner)
+    paper = open_account(owner, FLAT)
+    listener = Listener(owner, account=paper)
+    real = {"accounts": [trader.account["id"]]}
+    assert owner.patch(trader.path, real | {"name": "Still there"}).status_code == 200
+    assert owner.patch(trader.path, {"accounts": [paper["id"]]}).status_code == 200
+    assert owner.patch(trader.path, {"envelope": {"max_leverage": 200}}).status_code == 200
+    for agent in (trader, listener):
+        assert NEEDED in owner.patch(agent.path, real).text
+        assert owner.get(agent.path)["accounts"] == [paper["id"]]
+    new = {"name": "New", "template": "blank"}
+    assert NEEDED in owner.post("/api/agent-studio", new | real).text
+    turn_on(owner)
+    del owner.api
+    assert owner.patch(trader.path, real).status_code == 200
+
+
+def test_approving_an_exit_needs_none_but_a_plan_does(owner):
+    trader = Trader(owner, "buy", capital=5_000).start(2)
+    planner = Trader(owner, account=trader.account, capital=1_000, autonomy="approval").start()
+    owner.create("/api/executors", {"agent": planner.id, **PLAN})
+    owner.patch(trader.path, {"autonomy": "approval"})
+    exit = propose(trader.book, "X", Intent("sell"))
+    make_real(owner)
+    assert owner.post(f"{trader.path}/decisions/{exit.seq}/approve").status_code == 200
+    assert NEEDED in owner.post(f"{planner.path}/decisions/1/approve").text
+
+
+def test_confirming_a_remote_call_needs_it(owner):
+    Trader(owner)
+    with owner.scope():
+        server = RemoteServer.objects.create(workspace_id=owner.workspace_id, name="desk")
+        request_call(Agent.objects.get(), server, "order", {})
+        call = ToolRequest.objects.get()
+    make_real(owner)
+    with pytest.raises(SecondFactorNeeded):
+        owner.do(confirm_call, call.id)
+    assert owner.do(reject_call, call.id).status == "rejected"
