@@ -9,18 +9,14 @@ from uuid import UUID
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.conf import settings
-from django.contrib.auth import get_user
-from django.contrib.sessions.backends.db import SessionStore
 from django.db import Error as DatabaseError
-from django.http import HttpRequest, parse_cookie
 from django.urls import path
 from redis import RedisError
 
 from accounts.actions.signing_in import SESSION_ENDED
 from accounts.actions.workspaces import memberships_of
-from accounts.api.authentication import reader_of
+from accounts.api.authentication import reader_of, signed_in_user
 from accounts.events import group_of
-from accounts.models import User
 
 # Some losses of access are not announced, and Redis can lose the announcement of any.
 RECHECK_SECONDS = 30.0
@@ -47,12 +43,10 @@ class WorkspaceConsumer(AsyncJsonWebsocketConsumer):
     _watch: asyncio.Task[None] | None = None
 
     def admitted_to(self) -> UUID | None:
-        """Reads the session afresh each time, as a page's request would."""
-        if not is_our_origin(self._header(b"origin")):
+        headers = self.scope["headers"]
+        if not is_our_origin(dict(headers).get(b"origin", b"").decode("latin-1")):
             return None
-        request, cookies = HttpRequest(), parse_cookie(self._header(b"cookie"))
-        request.session = SessionStore(cookies.get(settings.SESSION_COOKIE_NAME))
-        if not isinstance(user := get_user(request), User):
+        if (user := signed_in_user(headers)) is None:
             return None
         wanted: UUID = self.scope["url_route"]["kwargs"]["workspace_id"]
         return wanted if any(each.workspace_id == wanted for each in memberships_of(user)) else None
@@ -107,9 +101,6 @@ class WorkspaceConsumer(AsyncJsonWebsocketConsumer):
         if self._is_admitted:
             self._is_admitted = False
             await self.close()
-
-    def _header(self, name: bytes) -> str:
-        return dict(self.scope["headers"]).get(name, b"").decode("latin-1")
 
 
 class TokenConsumer(WorkspaceConsumer):

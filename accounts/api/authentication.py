@@ -1,6 +1,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest, parse_cookie
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, Throttled
@@ -35,6 +39,19 @@ def reader_of(headers: Iterable[tuple[bytes, bytes]]) -> Actor | None:
     secret = secret_in(headers)
     actor = actor_for_token(secret) if secret else None
     return actor if actor and actor.may(Permission.READ) else None
+
+
+def signed_in_user(headers: Iterable[tuple[bytes, bytes]]) -> User | None:
+    """For an ASGI connection. It reads the session afresh, as a page's request would."""
+    cookies = parse_cookie(dict(headers).get(b"cookie", b"").decode("latin-1"))
+    request = HttpRequest()
+    request.session = SessionStore(cookies.get(settings.SESSION_COOKIE_NAME))
+    return user if isinstance(user := get_user(request), User) else None
+
+
+def has_credentials(headers: Iterable[tuple[bytes, bytes]]) -> bool:
+    secret = secret_in(headers)
+    return bool(actor_for_token(secret) if secret else signed_in_user(headers))
 
 
 class BearerToken(BaseAuthentication):

@@ -36,10 +36,10 @@ def inheritance_of(user: User) -> tuple[Plan | None, dict[str, Any]]:
             return default, {}
         closing = AuditEntry.objects.within(last).filter(action="workspace.close").first()
     standing = closing.details if closing else standing_of(last)
-    former = Plan.objects.filter(pk=standing.get("plan")).first()
+    former = Plan.objects.filter(pk=standing["plan"]).first()
     # An open workspace keeps its plan, and leaving it must not make two of a generous one.
     plan = (former or default) if closing else (default or former)
-    return plan, standing["used"] if standing.get("month") == str(this_month()) else {}
+    return plan, standing["used"] if standing["month"] == str(this_month()) else {}
 
 
 def carry_in(workspace_id: UUID, used: dict[str, Any]) -> None:
