@@ -35,7 +35,11 @@ SERIOUS = """async () => {
         .filter(each => each.getBoundingClientRect().right > innerWidth)
         .map(each => `cut off: ${each.outerHTML.slice(0, 150)}`);
     const tooWide = document.documentElement.scrollWidth > innerWidth ? ["too wide"] : [];
-    return [...found, ...cutOff.slice(0, 1), ...tooWide];
+    const runOn = [...document.querySelectorAll("main strong")]
+        .filter(each => getComputedStyle(each).display === "inline")
+        .filter(each => /^[A-Z]/.test(each.nextSibling?.textContent ?? ""))
+        .map(each => `runs into the next words: ${each.textContent}`);
+    return [...found, ...cutOff.slice(0, 1), ...tooWide, ...runOn];
 }"""
 
 
