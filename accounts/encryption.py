@@ -12,6 +12,9 @@ from django.db import models, transaction
 
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
 
+# allauth keeps an app's `secret` and the recovery codes' `seed` inside a JSON field.
+_SECOND_FACTOR_SECRETS = frozenset({"secret", "seed"})
+
 
 class Undecryptable(Exception):
     """None of the installation's keys encrypted it."""
@@ -30,6 +33,23 @@ def decrypt(ciphertext: str) -> str:
         return _cipher().decrypt(ciphertext).decode()
     except InvalidToken:
         raise Undecryptable from None
+
+
+def stored_ciphertexts() -> list[str]:
+    factors = apps.get_model("mfa.Authenticator").objects.values_list("data", flat=True)
+    found = [data[name] for data in factors for name in data.keys() & _SECOND_FACTOR_SECRETS]
+    with across_workspaces(Crossing.KEY_ROTATION):
+        for rows, field in _rows_with_secrets():
+            found += rows.values_list(field, flat=True)
+    return found
+
+
+def is_readable(ciphertext: str) -> bool:
+    try:
+        decrypt(ciphertext)
+    except Undecryptable:
+        return False
+    return True
 
 
 def reencrypt_all() -> tuple[int, int]:
@@ -54,10 +74,9 @@ def reencrypt_all() -> tuple[int, int]:
 
 @transaction.atomic
 def _reencrypt_second_factors() -> tuple[int, int]:
-    """allauth keeps an app's `secret` and the recovery codes' `seed` inside a JSON field."""
     moved = unreadable = 0
     for row in apps.get_model("mfa.Authenticator").objects.select_for_update():
-        for name in row.data.keys() & {"secret", "seed"}:
+        for name in row.data.keys() & _SECOND_FACTOR_SECRETS:
             try:
                 row.data[name] = encrypt(decrypt(row.data[name]))
             except Undecryptable:
@@ -69,11 +88,15 @@ def _reencrypt_second_factors() -> tuple[int, int]:
 
 
 def _locked_secrets() -> Iterator[tuple[models.Model, str]]:
+    for rows, field in _rows_with_secrets():
+        yield from ((row, field) for row in rows.select_for_update())
+
+
+def _rows_with_secrets() -> Iterator[tuple[models.QuerySet[models.Model], str]]:
     for model in apps.get_models():
         for field in model._meta.fields:
             if isinstance(field, Ciphertext):
-                rows = model._default_manager.select_for_update().exclude(**{field.name: ""})
-                yield from ((row, field.name) for row in rows)
+                yield model._default_manager.exclude(**{field.name: ""}), field.name
 
 
 def _cipher() -> MultiFernet:

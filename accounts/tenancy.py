@@ -26,7 +26,7 @@ class Crossing(StrEnum):
     SECRET_LOOKUP = "find the token, invitation or signal agent that a secret belongs to"
     OVERSIGHT = "let staff and the operator oversee risk"
     SCHEDULER = "find work that is due"
-    KEY_ROTATION = "list the workspaces, to encrypt their secrets with a new key"
+    KEY_ROTATION = "find the stored secrets, to try the keys on them or to change keys"
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from accounts.access import Actor
 from accounts.actions.users import ensure_user
 from accounts.actions.workspaces import create_own_workspace, rename_workspace
+from accounts.models import Workspace
 from accounts.tenancy import workspace_scope
 from agents.actions import create_agent, update_agent
 from agents.models import Agent, AgentStatus
@@ -70,6 +71,8 @@ def running_agents(actor: Actor) -> int:
 
 
 def _furnish(actor: Actor) -> None:
+    # The operator asked for it, and the default plan may have no room for it.
+    Workspace.objects.filter(pk=actor.workspace_id).update(plan=None)
     rename_workspace(actor, "Demo")
     accept_disclaimer(actor, current_disclaimer().version)
     datasets = [Dataset.objects.get(sample=each.sample) for each in _EXAMPLES]

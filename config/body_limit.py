@@ -2,39 +2,66 @@
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from channels.db import database_sync_to_async
+from django.db import Error as DatabaseError
+from django.urls import reverse
 
-from accounts.api.authentication import has_credentials
+from accounts.access import Permission
+from accounts.actions.tokens import actor_for_token
+from accounts.api.authentication import secret_in, signed_in_user
+from accounts.errors import Forbidden, TooMany
+from accounts.rate_limits import network_of, spend
+from accounts.rates import Limit
 from market.importing import MAX_FILE_BYTES
 from market.tables import MAX_BYTES as MAX_TABLE_BYTES
 
-_UPLOAD_BYTES = {
-    **dict.fromkeys(("/datasets/upload", "/api/datasets", "/api/uploads"), MAX_FILE_BYTES),
-    **dict.fromkeys(("/datasets/news", "/api/news-files"), MAX_TABLE_BYTES),
-}
-_OTHER_BYTES = 2_000_000
-_STRANGER = "Sign in or send a valid token before you upload a file."
-
+Scope = dict[str, Any]
 Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
+Application = Callable[[Scope, Receive, Send], Awaitable[None]]
+
+
+class _Refusal(NamedTuple):
+    status: int
+    detail: str
+    headers: Mapping[str, str] = {}
+
+    async def send_by(self, send: Send) -> None:
+        named = {"content-type": "application/json", **self.headers}
+        headers = [(name.lower().encode(), value.encode()) for name, value in named.items()]
+        await send({"type": "http.response.start", "status": self.status, "headers": headers})
+        body = json.dumps({"detail": self.detail}).encode()
+        await send({"type": "http.response.body", "body": body})
+
+
+def _too_large(limit: str) -> _Refusal:
+    return _Refusal(413, f"The request is too large: the limit is {limit}.")
+
+
+# A file's form gets this much on top.
+_USUAL_BYTES = 2_000_000
+_USUAL = _USUAL_BYTES, _too_large(f"{_USUAL_BYTES // 10**6} MB")
+_PRICES = _USUAL_BYTES + MAX_FILE_BYTES, _too_large(f"{MAX_FILE_BYTES // 2**20:,} MB")
+_NEWS = _USUAL_BYTES + MAX_TABLE_BYTES, _too_large(f"{MAX_TABLE_BYTES // 10**6} MB")
+_UPLOADS = {
+    **dict.fromkeys(("/datasets/upload", "/api/datasets", "/api/uploads"), _PRICES),
+    **dict.fromkeys(("/datasets/news", "/api/news-files"), _NEWS),
+}
 
 
 def limit_bodies(application: Application) -> Application:
-    async def serve(scope: dict[str, Any], receive: Receive, send: Send) -> None:
-        most = _OTHER_BYTES + _UPLOAD_BYTES.get(scope["path"], 0)
-        status, detail = 413, f"The request is too large: the limit is {most // 1_000_000:,} MB."
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        most, refusal = _UPLOADS.get(scope["path"], _USUAL)
         headers = dict(scope["headers"])
         declared = int(headers.get(b"content-length", 0))
-        may_be_large = _OTHER_BYTES < declared <= most or b"transfer-encoding" in headers
-        is_upload = may_be_large and most > _OTHER_BYTES
-        if is_upload and not await database_sync_to_async(has_credentials)(scope["headers"]):
-            most, status, detail = _OTHER_BYTES, 401, _STRANGER
+        may_be_large = _USUAL_BYTES < declared <= most or b"transfer-encoding" in headers
+        if may_be_large and scope["path"] in _UPLOADS and (barred := await _why_barred(scope)):
+            most, refusal = _USUAL_BYTES, barred
         if declared > most:
-            await _refuse(send, status, detail)
+            await refusal.send_by(send)
             return
         received = 0
 
@@ -44,7 +71,7 @@ def limit_bodies(application: Application) -> Application:
             received += len(message.get("body", b""))
             if received <= most:
                 return message
-            await _refuse(send, status, detail)
+            await refusal.send_by(send)
             return {"type": "http.disconnect"}
 
         await application(scope, counted, send)
@@ -52,9 +79,32 @@ def limit_bodies(application: Application) -> Application:
     return serve
 
 
-async def _refuse(send: Send, status: int, detail: str) -> None:
-    headers = [(b"content-type", b"application/json")]
-    if status == 401:
-        headers.append((b"www-authenticate", b"Bearer"))
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": json.dumps({"detail": detail}).encode()})
+@database_sync_to_async
+def _why_barred(scope: Scope) -> _Refusal | None:
+    try:
+        return _check_token(scope) if scope["path"].startswith("/api/") else _check_session(scope)
+    except Forbidden as refusal:
+        return _Refusal(refusal.status, str(refusal))
+    except TooMany as refusal:
+        return _Refusal(refusal.status, str(refusal), refusal.headers)
+    except DatabaseError:
+        return _Refusal(503, "The database does not answer. Try again shortly.")
+
+
+def _check_token(scope: Scope) -> _Refusal | None:
+    secret = secret_in(scope["headers"])
+    if secret and (actor := actor_for_token(secret)):
+        actor.require(Permission.TRADE)
+        return None
+    if secret:
+        spend(Limit.BAD_SECRET, network_of((scope.get("client") or [""])[0]))
+    return _Refusal(
+        401, "The token is missing, unknown or revoked.", {"WWW-Authenticate": "Bearer"}
+    )
+
+
+def _check_session(scope: Scope) -> _Refusal | None:
+    if signed_in_user(scope["headers"]):
+        return None
+    login = reverse("account_login", query={"next": scope["path"]})
+    return _Refusal(303, "Sign in before you upload a file.", {"Location": login})

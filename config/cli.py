@@ -2,10 +2,11 @@
 
 import os
 import sys
-from importlib import import_module
+import tomllib
+from importlib import import_module, metadata
 from pathlib import Path
 
-from config.environment import is_checkout, load_environment
+from config.environment import SOURCE_ROOT, is_checkout, load_environment
 from config.errors import CommandFailed
 
 # Modules with a `main(argv) -> int`. Any other command is Django's.
@@ -22,7 +23,7 @@ COMMAND_MODULES = {
     "inspect": "config.commands.inspect",
     "vendor": "config.commands.vendor",
 }
-CHECKOUT_COMMANDS = {"test", "setup"}
+CHECKOUT_COMMANDS = {"test", "setup", "vendor"}
 SUMMARIES = {
     "up": "Start everything on 127.0.0.1 and stay in the foreground",
     "run": "Start one role alone, against DATABASE_URL and REDIS_URL",
@@ -38,6 +39,9 @@ SUMMARIES = {
     "reset-two-factor": "Turn off a user's lost second factor, while `up` runs",
     "check-broker": "Take one small order through a linked demo account, while `up` runs",
     "verify_ledger": "Check the ledgers, while `up` runs",
+    "reencrypt": "Move the stored secrets to the first key, while `up` runs",
+    "after_restore": "Disconnect the brokers of a database restored by other means",
+    "version": "Print Tradehelm's version",
     "test": "Run the tests against servers of their own",
     "setup": "Install the development tools and print their folder",
     "vendor": "Rebuild the third-party browser scripts",
@@ -73,6 +77,9 @@ def _dispatch(arguments: list[str]) -> int:
     if arguments in ([], ["-h"], ["--help"], ["help"]):
         print(_usage())
         return 0
+    if arguments in (["version"], ["--version"]):
+        print(_version())
+        return 0
     if arguments[0] == "help" and arguments[1] in COMMAND_MODULES:
         arguments = [arguments[1], "--help"]
     command = arguments[0]
@@ -90,10 +97,16 @@ def _dispatch(arguments: list[str]) -> int:
     return 0
 
 
+def _version() -> str:
+    if not is_checkout():
+        return metadata.version("tradehelm")
+    return str(tomllib.loads((SOURCE_ROOT / "pyproject.toml").read_text())["project"]["version"])
+
+
 def _usage() -> str:
     program = "python3 manage.py" if Path(sys.argv[0]).name == "manage.py" else "tradehelm"
     commands = [
-        f"  {name:<15}{summary}"
+        f"  {name:<18}{summary}"
         for name, summary in SUMMARIES.items()
         if is_checkout() or name not in CHECKOUT_COMMANDS
     ]

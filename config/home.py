@@ -122,6 +122,12 @@ class Home:
         )
 
 
+def borrow_secret_key() -> None:
+    """For a command that signs nothing. A key left in a new home would stand in `restore`'s way."""
+    if not Home.current().key_in_force("secret_key"):
+        os.environ["SECRET_KEY"] = secrets.token_urlsafe(48)
+
+
 def make_private_folder(path: Path) -> Path:
     try:
         path.mkdir(mode=0o700, exist_ok=True)

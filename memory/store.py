@@ -80,14 +80,6 @@ def forget(workspace_id: UUID, *owners: UUID) -> None:
         Memory.objects.within(workspace_id).filter(owner__in=owners).delete()
 
 
-def forget_after(workspace_id: UUID, owner: UUID, time: datetime) -> None:
-    """Back to what was known at that time, which includes taking later outcomes away."""
-    own = memories_of(workspace_id, owner)
-    with workspace_scope(workspace_id):
-        own.filter(time__gt=checked_time("time", time)).delete()
-        own.filter(outcome_time__gt=time).update(outcome="", pnl=None, outcome_time=None)
-
-
 def checked_time(field: str, time: datetime) -> datetime:
     if time.utcoffset() is None:
         raise Invalid(field, "Give a time with its zone.")

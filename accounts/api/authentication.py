@@ -49,11 +49,6 @@ def signed_in_user(headers: Iterable[tuple[bytes, bytes]]) -> User | None:
     return user if isinstance(user := get_user(request), User) else None
 
 
-def has_credentials(headers: Iterable[tuple[bytes, bytes]]) -> bool:
-    secret = secret_in(headers)
-    return bool(actor_for_token(secret) if secret else signed_in_user(headers))
-
-
 class BearerToken(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Actor] | None:
         secret = bearer_secret(request.headers.get("Authorization", ""))

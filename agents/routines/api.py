@@ -44,7 +44,7 @@ class _RoutineFields(Body):
 
 
 class NewRoutineSerializer(_RoutineFields):
-    name = serializers.CharField()
+    name = stating(serializers.CharField(), maxLength=60)
     agent = serializers.UUIDField(required=False, allow_null=True, help_text="Null is every agent.")
 
 

@@ -1,4 +1,4 @@
-"""Tells of runs that no worker has ticked. It runs in the web process, so it outlives them all."""
+"""Tells of runs whose ticks are late. It runs in the web process, so it outlives every worker."""
 
 import logging
 import threading
@@ -64,7 +64,7 @@ def look() -> None:
         "Ticks are overdue",
         f"Runs: {len(late):,}. Workspaces: {len(by_workspace):,}. The oldest was due at "
         f"{late[0].late_since:%H:%M:%S} UTC. Check Redis, beat and the workers of "
-        f"{settings.SITE_URL}.",
+        f"{settings.SITE_URL}, and the ticks worker's log for errors.",
         quiet_seconds=_QUIET.total_seconds(),
     )
 
@@ -91,7 +91,7 @@ def _tell(workspace_id: UUID, runs: list[Any]) -> None:
         workspace_id,
         kind,
         f"{names[0]} is overdue" if len(names) == 1 else f"{len(names):,} agents are overdue",
-        f"No worker has ticked {', '.join(names[:_NAMED])}{others}. The first was due at "
+        f"No tick has finished for {', '.join(names[:_NAMED])}{others}. The first was due at "
         f"{oldest.late_since:%H:%M} UTC. They decide nothing until one does. Stops that rest "
         "at a real broker stand, and a kill still takes effect.",
         "/risk",

@@ -7,11 +7,15 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psycopg
+
 from config.backups import archive, dumps
 from config.errors import CommandFailed
 from config.home import KEY_VARIABLES, Home
 from config.launcher import database_roles, external
-from config.launcher.servers import local_servers
+from config.launcher.roles import application_environment
+from config.launcher.schema import applied_migrations, known_migrations
+from config.launcher.servers import local_servers, run_command
 from config.launcher.signals import interrupt_on_stop_signals
 from config.launcher.supervisor import supervising
 from config.launcher.terminal import say
@@ -36,9 +40,10 @@ def main(argv: list[str]) -> int:
         _require_keys(home)
         file = _destination(chosen or home.folder("backups"))
         back_up(home, file)
+        print(file)
+        _try_keys(home, file)
     size = file.stat().st_size / 1e6
-    say(f"Saved {size:,.1f} MB. The file holds the keys to every stored secret: keep it private.")
-    print(file)
+    say(f"Saved {size:,.1f} MB. The file holds the keys to the stored secrets: keep it private.")
     return 0
 
 
@@ -64,6 +69,20 @@ def _require_keys(home: Home) -> None:
             f"TRADEHELM_ENCRYPTION_KEYS is not set, and {home.path} has no encryption_keys, so the "
             "backup could open no stored secret. Run it with the settings that Tradehelm has."
         )
+
+
+def _try_keys(home: Home, file: Path) -> None:
+    """After saving, since one secret under a lost key must not cost the backup of all else."""
+    with psycopg.connect(**dumps.owner_login(home)) as database:
+        if not known_migrations() <= applied_migrations(database):
+            say("The keys were not tried, because the database is behind this version.")
+            return
+    run_command(
+        ["reencrypt", "--check"],
+        application_environment(home) | {"TRADEHELM_DATABASE_ROLE": "owner"},
+        failure=f"{file} is saved, but its keys failed their check. Does this command have the "
+        "settings that Tradehelm has? The check said",
+    )
 
 
 def _destination(chosen: Path) -> Path:

@@ -3,14 +3,13 @@
 import argparse
 import json
 import os
-import secrets
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from config.doctor.findings import Finding, Status, problem, skipped
 from config.errors import CommandFailed
-from config.home import Home
+from config.home import borrow_secret_key
 from config.launcher.binaries import Binaries
 from config.launcher.terminal import without_passwords
 
@@ -27,7 +26,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument(
         "--offline",
         action="store_true",
-        help="contact no broker, and do not ask the model its one short, paid question",
+        help="contact no broker or site, and do not ask the model its one short, paid question",
     )
     options = parser.parse_args(argv)
     rows, problems = [], 0
@@ -59,6 +58,7 @@ def examine(*, offline: bool) -> Iterator[tuple[str, Finding]]:
         ("secrets", servers.check_secrets, {"database"}),
         ("redis", servers.check_redis, set()),
         ("workers", servers.check_workers, {"redis"}),
+        ("web", partial(servers.check_web, offline=offline), set()),
         ("sandbox", host.check_sandbox, set()),
         ("clock", lambda: host.check_clock(has_database="database" not in broken), set()),
         ("model", partial(outside.check_model, offline=offline), set()),
@@ -83,9 +83,7 @@ def _load_django() -> Finding | None:
     if (binaries := Binaries.current()).is_fetched():
         os.environ.update(binaries.sandbox_variables())
     try:
-        if not Home.current().key_in_force("secret_key"):
-            # Or the settings would leave one in a home that `restore` is about to fill.
-            os.environ["SECRET_KEY"] = secrets.token_urlsafe(48)
+        borrow_secret_key()
         import django
 
         django.setup()

@@ -88,7 +88,7 @@ def _check_broker(
 ) -> Iterator[Finding]:
     name, missing = profile.name, profile.missing_settings
     is_set_up = len(missing) < len(profile.app_settings)
-    guide = f"See docs/brokers/{profile.slug}.md."
+    guide = f"See the manual's page on {name}."
     if missing and (is_set_up or (accounts and not profile.keys)):
         yield problem(f"{name} lacks {', '.join(missing)}.", f"Set them. {guide}")
     elif is_set_up and profile.slug == "ibkr":

@@ -1,4 +1,4 @@
-"""PostgreSQL, Redis, and the workers that use them."""
+"""PostgreSQL, Redis, and the workers and web servers that use them."""
 
 import os
 import time
@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import httpx2
 import redis
-from django.apps import apps
 from django.conf import settings
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from accounts.encryption import Ciphertext, Undecryptable, decrypt
-from accounts.tenancy import Crossing, across_workspaces
+from accounts.encryption import is_readable, stored_ciphertexts
 from config.celery import app
 from config.doctor.findings import Finding, ok, problem, skipped, warning
 from config.home import APP_ROLE, Home
@@ -97,18 +96,10 @@ def check_roles() -> Iterator[Finding]:
 
 
 def check_secrets() -> Iterator[Finding]:
-    with across_workspaces(Crossing.OVERSIGHT):
-        stored = [
-            ciphertext
-            for model in apps.get_models()
-            for field in model._meta.fields
-            if isinstance(field, Ciphertext)
-            for ciphertext in model._default_manager.values_list(field.name, flat=True)
-            if ciphertext
-        ]
+    stored = stored_ciphertexts()
     # Decrypting without a key would generate one.
     has_key = bool(Home.current().key_in_force("encryption_keys"))
-    if unread := sum(not (has_key and _can_read(each)) for each in stored):
+    if unread := sum(not (has_key and is_readable(each)) for each in stored):
         yield problem(
             f"No encryption key here opens {unread} of the {len(stored)} stored secrets.",
             "Give TRADEHELM_ENCRYPTION_KEYS every key that has been used, the same for every "
@@ -161,6 +152,26 @@ def check_workers() -> Iterator[Finding]:
         )
 
 
+def check_web(*, offline: bool) -> Iterator[Finding]:
+    """Only a warning, since a host cannot always reach its own public address."""
+    if offline or "TRADEHELM_SITE_URL" not in os.environ:
+        yield skipped("It was not asked." if offline else "TRADEHELM_SITE_URL names no address.")
+        return
+    address = f"{settings.SITE_URL}/healthz"
+    try:
+        answer = f"answers {httpx2.get(address, timeout=REPLY_SECONDS).status_code}"
+    except httpx2.HTTPError as error:
+        answer = f"does not answer ({type(error).__name__})"
+    if answer == "answers 200":
+        yield ok(f"{address} answers.")
+    else:
+        yield warning(
+            f"{address} {answer}, so users may not reach Tradehelm.",
+            "Start `run web`, and check TRADEHELM_SITE_URL and the proxy. A 503 means that the "
+            "database, Redis or every worker is down.",
+        )
+
+
 def _serving(queue: str, replies: dict[str, Any]) -> dict[str, Any]:
     return {n: stats for n, stats in replies.items() if n.split("@")[0].rpartition("-")[0] == queue}
 
@@ -172,14 +183,6 @@ def _has_swept_since(earlier: dict[str, Any]) -> bool:
         stats["total"].get("agents.sweep") != earlier[name]["total"].get("agents.sweep")
         for name, stats in later.items()
     )
-
-
-def _can_read(ciphertext: str) -> bool:
-    try:
-        decrypt(ciphertext)
-    except Undecryptable:
-        return False
-    return True
 
 
 def _not_running(server: str) -> Finding:

@@ -10,7 +10,7 @@ from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
 from config.errors import CommandFailed
-from config.home import Home
+from config.home import Home, borrow_secret_key
 from config.launcher.binaries import Binaries
 from config.launcher.terminal import without_passwords
 
@@ -35,14 +35,13 @@ DATABASE_COMMANDS = (OWNER_COMMANDS - {"makemigrations"}) | {
     "check_broker",
     "reset_two_factor",
 }
-# Django names a command after its module, which can have no hyphen.
-_MODULE_NAMES = {"check-broker": "check_broker", "reset-two-factor": "reset_two_factor"}
 
 
 def run_django_command(arguments: list[str]) -> None:
     place = 1 if arguments[0] == "help" else 0
+    # Django names a command after its module, which can have no hyphen. Both spellings work.
     arguments = [
-        _MODULE_NAMES.get(word, word) if number == place else word
+        word.replace("-", "_") if number == place and not word.startswith("-") else word
         for number, word in enumerate(arguments)
     ]
     command = arguments[0]
@@ -58,7 +57,9 @@ def run_django_command(arguments: list[str]) -> None:
     if command == "dbshell":
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(Binaries.current().bin)])
     asks_for_help = not {"-h", "--help"}.isdisjoint(arguments)
-    if command in DATABASE_COMMANDS and not asks_for_help and _local_database_is_down():
+    if command not in DATABASE_COMMANDS or asks_for_help:
+        borrow_secret_key()
+    elif _local_database_is_down():
         raise CommandFailed(f"The database is not running. {_advice()}")
     try:
         execute_from_command_line([sys.argv[0], *arguments])

@@ -233,6 +233,14 @@ def test_a_home_whose_keys_are_elsewhere_is_not_backed_up(original, command, mon
         aside.rename(keys)
 
 
+def test_a_backup_under_the_wrong_key_is_saved_and_fails(original, command, monkeypatch, tmp_path):
+    monkeypatch.setenv("TRADEHELM_HOME", str(original.home.path))
+    monkeypatch.setenv("TRADEHELM_ENCRYPTION_KEYS", "a stale key")
+    with pytest.raises(CommandFailed, match=r"(?s)is saved, but.*no key could read"):
+        command(backup, tmp_path / "stale.zip")
+    assert set(archive.read(tmp_path / "stale.zip")[0].migrations) >= known_migrations()
+
+
 class TestARestoreRefuses:
     @pytest.mark.parametrize("name", ["postgres", "encryption_keys", "notes.txt"])
     def test_a_home_that_is_not_empty(self, original, command, name):

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from config.environment import load_environment
+from config.cli import SUMMARIES
+from config.environment import SOURCE_ROOT, load_environment
 from config.errors import CommandFailed
 from tests.stack import MANAGE, Stack
 
@@ -35,7 +36,16 @@ def test_a_chosen_file_must_exist(env_file):
 def test_no_arguments_lists_our_commands(tmp_path):
     result = Stack(tmp_path).run()
     assert result.returncode == 0
-    assert all(f"\n  {name} " in result.stdout for name in ("up", "backtest", "token", "test"))
+    assert all(f"\n  {name} " in result.stdout for name in SUMMARIES)
+
+
+def test_the_version_is_ours_and_harmless_commands_leave_a_new_home_empty(tmp_path):
+    stack = Stack(tmp_path)
+    version = stack.run("--version").stdout.strip()
+    assert f'\nversion = "{version}"\n' in (SOURCE_ROOT / "pyproject.toml").read_text()
+    assert "ledger" in stack.run("verify-ledger", "--help").stdout
+    assert "Unknown command" in stack.run("mistyped").stderr
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_database_command_without_up_says_so(tmp_path):

@@ -38,6 +38,8 @@ def test_roles_get_the_settings_that_they_need_and_not_the_owners_login():
 def test_the_example_lists_what_compose_requires():
     listed = re.findall(r"^(\w+)=", (DEPLOY / ".env.example").read_text(), re.M)
     assert set(listed) == set(re.findall(r"\$\{(\w+):\?", COMPOSE))
+    optional = re.findall(r"^#(\w+)=(.*)", (DEPLOY / ".env.example").read_text(), re.M)
+    assert set(optional) == set(re.findall(r"\$\{(\w+):-(.*?)}", COMPOSE))
 
 
 def test_the_image_gets_every_package_and_does_not_run_as_root():

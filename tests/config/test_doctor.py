@@ -19,6 +19,7 @@ from tests.brokers.standins.alpaca import AlpacaStandIn
 from tests.brokers.standins.ibkr import IbkrStandIn
 from tests.linked import standing_in
 from tests.model_server import API_KEY, BAD_KEY, ModelServer, in_turn
+from tests.security.signing_in import turn_on
 from tests.stack import Stack
 
 
@@ -111,9 +112,17 @@ def test_a_weakened_database_is_found(database, change, undo, named):
 
 def test_secrets_under_a_lost_key_are_counted(owner, settings):
     owner.do(add_model, provider="anthropic", name="a", api_key="a-secret-key")
+    turn_on(owner)  # An app's secret, and the seed of the recovery codes.
     assert faults(servers.check_secrets()) == []
     settings.ENCRYPTION_KEYS = ["another"]
-    assert "opens 1 of the 1 stored" in faults(servers.check_secrets())[0]
+    assert "opens 3 of the 3 stored" in faults(servers.check_secrets())[0]
+
+
+def test_a_site_that_does_not_answer(settings, monkeypatch, closed_port):
+    settings.SITE_URL = f"http://127.0.0.1:{closed_port}"
+    monkeypatch.setenv("TRADEHELM_SITE_URL", settings.SITE_URL)
+    assert "does not answer" in faults(servers.check_web(offline=False))[0]
+    assert faults(servers.check_web(offline=True)) == []
 
 
 def test_a_readable_key_is_a_problem(tmp_path, monkeypatch):

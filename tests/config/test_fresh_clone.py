@@ -87,9 +87,14 @@ def test_one_command_takes_a_fresh_clone_to_a_finished_backtest(clone, tmp_path)
     assert not list(clone.glob(".venv/lib/*/site-packages/pytest"))
 
 
-def test_the_wheel_works_outside_the_checkout(clone, tmp_path):
+def test_a_wheel_built_from_a_git_url_works_outside_the_checkout(clone, tmp_path):
+    git = ["git", "-C", clone, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for step in ("init -q", "add -A", "commit -q --no-gpg-sign -m All"):
+        subprocess.run([*git, *step.split()], check=True)
     pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, clone], check=True)
+    subprocess.run(
+        [*pip, "wheel", "--no-deps", "-w", tmp_path, f"git+{clone.as_uri()}"], check=True
+    )
     [wheel] = tmp_path.glob("*.whl")
     packages = {init.parent for init in clone.glob("*/__init__.py")} - {clone / "tests"}
     sources = {
@@ -108,6 +113,7 @@ def test_the_wheel_works_outside_the_checkout(clone, tmp_path):
     (site / "dependencies.pth").write_text(str(dependencies))
     stack = Stack(tmp_path / "home", command=[python.with_name("tradehelm")], cwd=tmp_path)
 
+    assert f"-{stack.run('--version').stdout.strip()}-" in wheel.name
     files = (site / "agents/starters/sma_crossover.py", site / "market/samples/IBM.csv")
     assert json.loads(stack.run("backtest", *files, "--json").stdout)["trades"]
     with stack:

@@ -9,12 +9,14 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from accounts.plans.actions import save_plan
 from accounts.plans.quotas import QuotaExceeded
 from agents.actions import create_agent
 from agents.llm.actions import add_model
 from agents.llm.budgets import Payer, reserve
 from agents.llm.catalogue import model_for
 from agents.llm.errors import BudgetExhausted
+from backtests.demo import prepare_demo, running_agents
 from backtests.quota import add_cpu_seconds
 from backtests.turns import taking
 from backtests.turns.kinds import BACKTESTS
@@ -202,3 +204,8 @@ def test_no_quota_blocks_an_exit_a_stop_a_kill_or_the_ledger(owner, limit):
         trader.play(2).do("stop")
     assert [each.list("positions") for each in traders] == [[]] * 4
     traders[0].verify()
+
+
+def test_the_demo_is_made_whatever_the_default_plan(operator):
+    save_plan(operator, None, name="Free", is_default=True, agents=1)
+    assert running_agents(prepare_demo()[0]) == 3

@@ -3,6 +3,7 @@
 import pytest
 from asgiref.sync import async_to_sync
 from django.conf import settings
+from django.db import OperationalError
 
 from config.body_limit import limit_bodies
 
@@ -42,4 +43,24 @@ def test_only_a_user_may_send_over_two_megabytes(owner, is_chunked):
     owner.web.logout()
     for stale in ({}, {"authorization": "Bearer unknown"}, session):
         assert upload("/api/datasets", 5, is_chunked, **stale) == (401, read_of_a_refused_one)
+        assert upload("/datasets/upload", 5, is_chunked, **stale) == (303, read_of_a_refused_one)
         assert upload("/datasets/upload", 2, is_chunked, **stale) == (None, 2)
+
+
+def test_a_token_that_only_reads_sends_nothing(owner):
+    token = owner.api_with(["read"]).defaults["HTTP_AUTHORIZATION"]
+    assert upload("/api/datasets", 5, False, authorization=token) == (403, 0)
+
+
+def test_unknown_tokens_are_counted(database, limits):
+    limits("bad_secret=2/m")
+    replies = [upload("/api/datasets", 5, False, authorization="Bearer no") for _ in range(3)]
+    assert replies == [(401, 0), (401, 0), (429, 0)]
+
+
+def test_without_the_database_nothing_is_let_through(database, monkeypatch):
+    def fail(secret):
+        raise OperationalError
+
+    monkeypatch.setattr("config.body_limit.actor_for_token", fail)
+    assert upload("/api/datasets", 5, False, authorization="Bearer any") == (503, 0)
