@@ -31,7 +31,7 @@ STARTERS = {
         Starter(
             "breakout",
             "Breakout with stop loss and take profit",
-            "Buys a new 20-bar high, and leaves the exit to a stop and a target.",
+            "Buys a break above the recent high, and leaves the exit to a stop and a target.",
         ),
         Starter(
             "long_only_ma",
