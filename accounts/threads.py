@@ -2,9 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
+from django.db import Error as DatabaseError
 from django.db import connection
 
 from accounts.log_context import log_context, log_ids
@@ -51,3 +53,26 @@ class Threads:
 
 def waiting_in_all() -> int:
     return sum(each.waiting for each in _all)
+
+
+@contextmanager
+def repeating(work: Callable[[], object], seconds: float) -> Iterator[None]:
+    """In a thread of its own while the block runs, and through an outage of the database."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(seconds):
+            try:
+                work()
+            except DatabaseError as error:
+                logger.warning("%s failed, and will be tried again: %s", work.__name__, error)
+                connection.close()
+        connection.close()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

@@ -5,23 +5,20 @@ several times what running it does.
 """
 
 import json
-import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import Error as DatabaseError
-from django.db import connection
 from django.db.models import QuerySet
 
 from accounts.cluster import workers
 from accounts.events import enqueue
 from accounts.log_context import log_context
 from accounts.tenancy import Statement, run_in_workspace
+from accounts.threads import repeating
 from agents.models import Run
 
 LENGTH_SECONDS = 10
@@ -87,27 +84,14 @@ class Lease:
         if time.monotonic() - self._renewed > _RENEW_SECONDS:
             self.save()
 
-    @contextmanager
-    def kept(self) -> Iterator[None]:
+    def kept(self) -> AbstractContextManager[None]:
         """For a wait that cannot call `keep`. If the lease is lost, the next `save` says so."""
-        done = threading.Event()
 
-        def renew() -> None:
+        def renew_lease() -> None:
             with suppress(LeaseLost):
-                while not done.wait(_RENEW_SECONDS):
-                    try:
-                        self.keep()
-                    except DatabaseError:
-                        connection.close()
-            connection.close()
+                self.keep()
 
-        renewer = threading.Thread(target=renew, daemon=True)
-        renewer.start()
-        try:
-            yield
-        finally:
-            done.set()
-            renewer.join()
+        return repeating(renew_lease, _RENEW_SECONDS)
 
     def release(self, rest: Rest, *also: Statement, **columns: Any) -> None:
         run = self.run

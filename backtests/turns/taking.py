@@ -1,24 +1,19 @@
 """A message only says that a queue has work. The database says whose, when a worker is free."""
 
-import logging
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
-from django.db import Error as DatabaseError
-from django.db import connection
 from django.db.models.functions import Now
 
 from accounts.events import enqueue
 from accounts.plans.quotas import QuotaExceeded, plan_of
 from accounts.tenancy import workspace_scope
+from accounts.threads import repeating
 from agents.sandbox.cpu import CpuMeter, metered
 from backtests.quota import add_cpu_seconds, require_cpu_time, require_quota
 from backtests.turns.choosing import begin_turn
 from backtests.turns.kinds import BACKTESTS, PERSONAS, Kind
 from backtests.turns.models import Turn
-
-logger = logging.getLogger(__name__)
 
 REPORT_SECONDS = 2.0
 _TASKS = {BACKTESTS: "backtests.run", PERSONAS: "backtests.run_persona"}
@@ -72,25 +67,11 @@ class _Spell:
                 add_cpu_seconds(turn.workspace_id, turn.kind, seconds - self._charged)
         self._charged = seconds
 
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
+    def reporting(self) -> AbstractContextManager[None]:
         """As it goes, so that a quota binds a long job, and a dead worker's time is not lost."""
-        done = threading.Event()
 
-        def report_until_done() -> None:
-            while not done.wait(REPORT_SECONDS):
-                try:
-                    self.report(Now())
-                    self.passes(require_cpu_time)
-                except DatabaseError as error:
-                    logger.warning("A turn was not reported: %s", error)
-                    connection.close()
-            connection.close()
+        def report_turn() -> None:
+            self.report(Now())
+            self.passes(require_cpu_time)
 
-        reporter = threading.Thread(target=report_until_done, daemon=True)
-        reporter.start()
-        try:
-            yield
-        finally:
-            done.set()
-            reporter.join()
+        return repeating(report_turn, REPORT_SECONDS)

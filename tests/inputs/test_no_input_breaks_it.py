@@ -278,7 +278,7 @@ def test_one_odd_field_breaks_no_form(scene, pages, probe):
             probe.send(scene.owner.web, "POST", action, *as_multipart(good | change))
     assert not probe.faults, probe.report()
     # The others are refused for their state, or for a value that only a person would know.
-    assert accepted > 0.4 * len(forms) > 40
+    assert accepted > 0.7 * len(forms) > 70
 
 
 def _forms_in(path, html, scene):
@@ -305,7 +305,7 @@ def _forms_in(path, html, scene):
                 values.setdefault(name, value)
         for name in ("csrfmiddlewaretoken", "shown_for", "came_from"):
             values.pop(name, None)
-        for button in [{}, *form.select("button[name], button[formaction], [hx-post]")]:
+        for button in form.select("button, [hx-post]") or [{}]:
             action = button.get("formaction") or button.get("hx-post") or form.get("action", "")
             pressed = {button["name"]: button.get("value", "")} if button.get("name") else {}
             yield urljoin(path, action).partition("#")[0].partition("?")[0], values | pressed
