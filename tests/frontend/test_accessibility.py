@@ -28,6 +28,9 @@ FOR_MEMBERS = [
     "/admin/plans/new",
 ]
 SERIOUS = """async () => {
+    // A colour that is still fading to the other theme's would be judged halfway.
+    document.getAnimations().filter(each => each instanceof CSSTransition)
+        .forEach(each => each.finish());
     const {violations} = await axe.run({resultTypes: ["violations"]});
     const found = violations.filter(each => ["serious", "critical"].includes(each.impact))
         .map(each => `${each.id}: ${each.nodes[0].html.slice(0, 150)}`);
@@ -37,6 +40,7 @@ SERIOUS = """async () => {
     const tooWide = document.documentElement.scrollWidth > innerWidth ? ["too wide"] : [];
     const runOn = [...document.querySelectorAll("main strong")]
         .filter(each => getComputedStyle(each).display === "inline")
+        .filter(each => each.nextSibling?.nodeName !== "P")
         .filter(each => /^[A-Z]/.test(each.nextSibling?.textContent ?? ""))
         .map(each => `runs into the next words: ${each.textContent}`);
     return [...found, ...cutOff.slice(0, 1), ...tooWide, ...runOn];
