@@ -5,10 +5,14 @@ import json
 from typing import Any
 from uuid import UUID
 
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from accounts.locks import trading_lock
+from accounts.models import Workspace
 from accounts.statements import run
+from accounts.tenancy import Crossing, across_workspaces
+from risk.models import LedgerEntry
 
 # The same hash as `link`, in one statement, because every order writes several entries.
 _APPEND = """
@@ -36,3 +40,12 @@ def append(workspace_id: UUID, kind: str, /, **facts: Any) -> None:
     body = json.dumps({"at": timezone.now().isoformat(), **facts}, sort_keys=True, default=str)
     with trading_lock(workspace_id):
         run(_APPEND, workspace_id, kind, body)
+
+
+def latest_numbers() -> dict[UUID, int]:
+    """Of each open workspace that has an entry. It reads one row of each, however long they are."""
+    latest = LedgerEntry.objects.filter(workspace=OuterRef("pk")).order_by("-number")
+    with across_workspaces(Crossing.SCHEDULER):
+        workspaces = Workspace.objects.filter(closed_at=None)
+        rows = workspaces.values_list("id", Subquery(latest.values("number")[:1]))
+        return {workspace_id: number for workspace_id, number in rows if number}

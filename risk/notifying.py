@@ -11,11 +11,9 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, Max, OuterRef, Q, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Max, Q
 from django.utils import timezone
 
-from accounts.models import Workspace
 from accounts.notifications.models import Notification, NotificationKind
 from accounts.notifications.posting import count_since, draft, post, post_from_replay
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
@@ -26,6 +24,7 @@ from market.core.times import to_datetime
 from market.feeds.condition import Condition
 from market.feeds.status import statuses
 from risk.core.gate import Verdict
+from risk.ledger import latest_numbers
 from risk.models import Decision, LedgerBookmark, LedgerEntry
 
 _BATCH = 5_000
@@ -47,14 +46,9 @@ class _News(NamedTuple):
 
 
 def workspaces_with_news() -> list[UUID]:
-    read = LedgerBookmark.objects.filter(workspace=OuterRef(OuterRef("pk"))).values("number")
-    unread = LedgerEntry.objects.filter(
-        workspace=OuterRef("pk"), number__gt=Coalesce(Subquery(read), 0)
-    )
     with across_workspaces(Crossing.SCHEDULER):
-        return list(
-            Workspace.objects.filter(Exists(unread), closed_at=None).values_list("pk", flat=True)
-        )
+        read = dict(LedgerBookmark.objects.values_list("workspace_id", "number"))
+    return [each for each, number in latest_numbers().items() if number > read.get(each, 0)]
 
 
 def read_ledger(workspace_id: UUID) -> None:

@@ -9,8 +9,7 @@ from django.db.models import IntegerField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Cast, Substr
 
 from accounts.events import announce
-from accounts.models import Workspace
-from accounts.tenancy import Crossing, across_workspaces, workspace_scope
+from accounts.tenancy import workspace_scope
 from agents.memories.outcomes import fates_of
 from agents.memories.wording import KEY_PREFIX, episode_of, key_of, seq_of
 from agents.models import Agent
@@ -18,7 +17,8 @@ from brokers.models import Book
 from memory import store
 from memory.models import Memory
 from memory.recall import Recall, recall
-from risk.models import Decision, LedgerEntry
+from risk.ledger import latest_numbers
+from risk.models import Decision
 
 logger = logging.getLogger(__name__)
 
@@ -29,11 +29,7 @@ _OURS = Q(key__range=(key_of(0), key_of(2**31 - 1)))
 
 def sweep() -> None:
     """Every decision, verdict and fill enters the ledger, so while that stands still, so do we."""
-    latest = LedgerEntry.objects.filter(workspace=OuterRef("pk")).order_by("-number")
-    with across_workspaces(Crossing.SCHEDULER):
-        workspaces = Workspace.objects.filter(closed_at=None)
-        rows = workspaces.values_list("id", Subquery(latest.values("number")[:1]))
-        ledgers = {f"remembered:{each}": (each, number) for each, number in rows if number}
+    ledgers = {f"remembered:{each}": (each, number) for each, number in latest_numbers().items()}
     seen = cache.get_many(ledgers)
     for name, (workspace_id, number) in ledgers.items():
         if seen.get(name) == number:

@@ -54,6 +54,8 @@ class Decision(Record):
     class Meta:
         constraints = [models.UniqueConstraint("agent_id", "seq", name="one_decision")]
         indexes = [
+            # Without the workspace in it, the planner sorts all of an agent's to find its latest.
+            models.Index(fields=["workspace", "agent_id", "seq"], name="decisions_by_agent"),
             models.Index(
                 "expires_at", name="pending_decisions", condition=models.Q(verdict="pending")
             ),
