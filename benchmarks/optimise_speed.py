@@ -100,7 +100,7 @@ def on_workers(series: Series) -> list[float]:
 def main() -> None:
     warnings.simplefilter("ignore")
     series = synthetic_bars(BARS)
-    (own, trials), (rival, tried) = race(1, lambda: ours(series), lambda: theirs(series))
+    (own, trials), (rival, tried) = race(3, lambda: ours(series), lambda: theirs(series))
     assert trials == tried == 200
     print(f"On {len(CORES)} cores: Tradehelm {own:.1f} s, backtesting.py {rival:.1f} s")
     print(f"  {rival / own:.1f} times as fast (target: 4)")
