@@ -24,6 +24,7 @@ class RunningSMA:
     def __init__(self, period: int = 20) -> None:
         self.value: float | None = None
         self._period = checked_period(period)
+        self._divisor = float(self._period)  # Dividing by an int converts it every time.
         self._block: list[float] = []
         self._total = 0.0
         # Sums of the previous block's ends. Nothing is subtracted, so no rounding builds up.
@@ -33,9 +34,9 @@ class RunningSMA:
         self._total = total = self._total + price
         self._block.append(price)
         if self._earlier:
-            self.value = (self._earlier.pop() + total) / self._period
+            self.value = (self._earlier.pop() + total) / self._divisor
         elif len(self._block) == self._period:
-            self.value = total / self._period
+            self.value = total / self._divisor
             self._earlier = list(accumulate(self._block[:0:-1]))
             self._block, self._total = [], 0.0
         return self.value

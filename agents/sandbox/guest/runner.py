@@ -134,7 +134,7 @@ class Runner:
             if self._report_due:
                 self._report()
             result = on_bar(fields.copy())
-            if (type(result) is dict and result == hold) or result is None:
+            if result is None or (type(result) is dict and result == hold):
                 continue
             result = plain_signal(result)
             self._signals.append((self._row, result))
