@@ -1,6 +1,7 @@
 """Tests commit for real, as the serving role, so that row-level security and locks are in force."""
 
 import os
+from unittest import mock
 
 import psycopg
 import pytest
@@ -31,6 +32,14 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"In CI a skip is a failure: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch):
+    """`monkeypatch` outlives other fixtures, and would put back a variable that one had set."""
+    with mock.patch.dict(os.environ):
+        yield
+        monkeypatch.undo()
 
 
 @pytest.fixture(scope="session")

@@ -13,11 +13,8 @@ from tests.stack import MANAGE, Stack
 
 @pytest.fixture
 def env_file(tmp_path):
-    saved = dict(os.environ)
     os.environ["TRADEHELM_ENV_FILE"] = str(tmp_path / "settings")
-    yield tmp_path / "settings"
-    os.environ.clear()
-    os.environ.update(saved)
+    return tmp_path / "settings"
 
 
 def test_real_variables_win_and_empty_ones_are_unset(env_file):
