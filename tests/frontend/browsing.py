@@ -1,6 +1,7 @@
 import os
 import shutil
 import uuid
+from contextlib import contextmanager
 
 import pytest
 
@@ -38,7 +39,25 @@ def new_agent(page, name, template):
     page.keyboard.type(name)
     page.get_by_role("radio", name=template).click()
     page.get_by_role("button", name="Create agent").click()
-    page.wait_for_selector("#code")
+    editor(page).wait_for()
+
+
+def editor(page):
+    """Not the textarea that has this id until the page's scripts hide it."""
+    return page.locator(".cm-content#code")
+
+
+@contextmanager
+def before_its_scripts(page, address):
+    """Opens a page as a slow connection would: its deferred scripts run only after the block."""
+    held = []
+    page.route("**/htmx.min*.js", lambda route: held.append(route), times=1)
+    page.goto(address, wait_until="commit")
+    page.wait_for_function("() => document.readyState === 'interactive'")
+    yield
+    [first_of_them] = held
+    first_of_them.continue_()
+    page.wait_for_load_state()
 
 
 def colours_in(chart):

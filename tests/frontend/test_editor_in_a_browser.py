@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.frontend.browsing import new_agent, sign_up
+from tests.frontend.browsing import editor, new_agent, sign_up
 
 expect.set_options(timeout=30_000)
 
@@ -27,7 +27,7 @@ def complete(page, start, word):
 
 
 def append(page, text):
-    page.locator("#code").click()
+    editor(page).click()
     page.keyboard.press("Control+End")
     page.keyboard.type(text)
 
@@ -37,7 +37,7 @@ def test_an_agent_is_written_tried_saved_from_two_tabs_restored_and_forked(page,
     new_agent(page, "Mine", "Blank")
     keys, address = page.keyboard, page.url
 
-    page.fill("#code", "")
+    editor(page).fill("")
     keys.press("Tab")
     expect(code_in(page)).to_have_value("    ")
     keys.press("Shift+Tab")
@@ -84,7 +84,7 @@ def test_an_agent_is_written_tried_saved_from_two_tabs_restored_and_forked(page,
     append(page, "  # ours")
     keys.press("Control+s")
     expect(page.get_by_role("alert")).to_contain_text("Version 3 was saved while you edited")
-    expect(page.locator("#code")).to_contain_text("# ours")
+    expect(editor(page)).to_contain_text("# ours")
     keys.press("Control+s")
     expect(page.get_by_text("Saved as version 4.")).to_be_visible()
 
@@ -98,11 +98,12 @@ def test_an_agent_is_written_tried_saved_from_two_tabs_restored_and_forked(page,
     append(page, ", forked")
     page.get_by_role("button", name="Fork").click()
     expect(page.locator("h1")).to_contain_text("Mine (fork)")
+    expect(editor(page)).to_contain_text("# theirs, forked")
     expect(code_in(page)).to_have_value(f"{TYPED}  # theirs, forked")
     expect(page.get_by_label("units")).to_have_value("7")
     page.get_by_role("link", name="Mine, version 5").click()
     expect(page.locator("#lineage li")).to_have_text(["Mine, version 5", "Mine (fork)"])
     page.goto(address)
-    expect(page.locator("#code")).to_contain_text("# theirs")
+    expect(editor(page)).to_contain_text("# theirs")
     expect(page.get_by_text("never saved")).to_have_count(0)
     assert (warnings, code_in(page).input_value()) == (["beforeunload"], f"{TYPED}  # theirs")

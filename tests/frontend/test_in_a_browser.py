@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.frontend.browsing import colours_in, new_agent, sign_up
+from tests.frontend.browsing import colours_in, editor, new_agent, sign_up
 from tests.stack import eventually
 
 expect.set_options(timeout=30_000)
@@ -58,7 +58,7 @@ def test_progress_arrives_over_a_socket_that_has_idled_and_cancel_stops_the_run(
     watcher.goto(f"{stack.url}/backtests")
     watcher.wait_for_timeout(6_000)
 
-    page.fill("#code", SLOW)
+    editor(page).fill(SLOW)
     page.get_by_role("button", name="Run backtest").click()
     expect(watcher.locator(".badge")).to_have_text("Running")
     assert [socket.is_closed() for socket in sockets] == [False]
@@ -74,7 +74,7 @@ def test_the_editor_saves_by_keyboard_and_a_failure_shows_its_line(page, stack):
     sign_up(page, stack)
     new_agent(page, "Broken", "Blank")
     expect(page.locator("h1")).to_contain_text("Draft")
-    page.fill("#code", "")
+    editor(page).fill("")
     page.keyboard.type("class Agent:\ndef on_bar(self, bar): bar['price']")
     page.keyboard.press("Control+s")
     expect(page.locator("h1")).to_contain_text("Ready")
@@ -118,14 +118,14 @@ def test_code_survives_a_save_that_ends_at_an_expired_form(page, stack):
     sign_up(page, stack)
     new_agent(page, "Careful", "Blank")
     address = page.url
-    page.fill("#code", "precious = 1")
+    editor(page).fill("precious = 1")
     page.context.clear_cookies(name="csrftoken")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("h1")).to_have_text("Not allowed")
 
     page.goto(address)
     page.get_by_role("button", name="Restore them").click()
-    expect(page.locator("#code")).to_have_text("precious = 1")
+    expect(editor(page)).to_have_text("precious = 1")
 
 
 def test_reloading_after_creating_a_token_creates_no_other(page, stack):

@@ -1,4 +1,5 @@
 // Confirmations, copy buttons and menus. Every form works without them.
+// It is not deferred, or a quick click on a slow connection would skip a confirmation.
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
@@ -20,9 +21,6 @@ document.addEventListener("click", async (event) => {
   }
 });
 
-// Reloading a page that shows a new secret would otherwise submit its form, and make another.
-if (document.getElementById("secret")) history.replaceState(null, "", location.href);
-
 document.addEventListener("keydown", (event) => {
   const menu = document.querySelector(".menu[open]");
   if (event.key !== "Escape" || !menu) return;
@@ -30,10 +28,20 @@ document.addEventListener("keydown", (event) => {
   menu.querySelector("summary").focus();
 });
 
-// A button that needs at least one of a group of boxes to be ticked.
-for (const button of document.querySelectorAll("[data-needs]")) {
-  const ticked = `[name="${button.dataset.needs}"]:checked`;
-  const update = () => (button.disabled = !button.form.querySelector(ticked));
-  button.form.addEventListener("change", update);
-  update();
-}
+// This comes once the page is parsed, and unlike DOMContentLoaded waits for no other script.
+document.addEventListener(
+  "readystatechange",
+  () => {
+    // Reloading a page that shows a new secret would otherwise submit its form, and make another.
+    if (document.getElementById("secret")) history.replaceState(null, "", location.href);
+
+    // A button that needs at least one of a group of boxes to be ticked.
+    for (const button of document.querySelectorAll("[data-needs]")) {
+      const ticked = `[name="${button.dataset.needs}"]:checked`;
+      const update = () => (button.disabled = !button.form.querySelector(ticked));
+      button.form.addEventListener("change", update);
+      update();
+    }
+  },
+  { once: true },
+);

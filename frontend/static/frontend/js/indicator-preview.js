@@ -172,6 +172,8 @@
     refresh();
   }
 
-  root.addEventListener("toggle", () => root.open && (starting ??= start().catch(fail)));
+  const startIfOpen = () => root.open && (starting ??= start().catch(fail));
+  root.addEventListener("toggle", startIfOpen);
   if (saved.open) root.open = true;
+  startIfOpen(); // It may have been opened before this script came.
 })();
