@@ -1,3 +1,4 @@
+from copy import deepcopy
 from typing import Any
 
 from django.conf import settings
@@ -15,11 +16,23 @@ _KEY = OpenApiParameter(
     OpenApiParameter.HEADER,
     description="A repeat with the same key, within a day, gets the first reply and does nothing.",
 )
+_DETAIL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
+_REFUSAL = {"content": {"application/json": {"schema": _DETAIL}}}
+_NO_TOKEN = {"description": "The token is missing, unknown or revoked.", **_REFUSAL}
+_TOO_MANY = {
+    "description": "A rate limit was reached.",
+    "headers": {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}},
+    **_REFUSAL,
+}
 
 
 class WorkspaceSchema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
         return [_KEY] if self.method == "POST" else []
+
+    def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
+        refusals = {"401": _NO_TOKEN, "429": _TOO_MANY} if self.get_auth() else {}
+        return dict(super()._get_response_bodies(direction)) | deepcopy(refusals)
 
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
         schema = super()._map_basic_serializer(serializer, direction)

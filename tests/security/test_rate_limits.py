@@ -5,6 +5,7 @@ import httpx2
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
+from jsonschema import validate
 
 from accounts import rate_limits
 from accounts.errors import TooMany
@@ -13,6 +14,7 @@ from accounts.rates import Limit, parse_rates
 from config.asgi import application
 from tests.cast import PASSWORD
 from tests.frontend.test_mcp import URL, Program
+from tests.inputs.limits import served_schema
 from tests.security.signing_in import code_of, give_password, is_signed_in, sign_in, turn_on
 from tests.signals import Listener
 from tests.stack import eventually
@@ -70,6 +72,16 @@ def test_parallel_attempts_stay_within_the_limit_and_a_window_ends(either_way, l
         assert sum(threads.map(is_allowed, [Limit.TOKEN] * 40)) == 10
     eventually(lambda: not is_allowed(Limit.USER))
     eventually(lambda: is_allowed(Limit.USER))
+
+
+def test_the_openapi_document_describes_both_refusals_of_a_token(owner, client, limits):
+    limits("bad_secret=1/m")
+    described = served_schema()["paths"]["/api/backtests"]["get"]["responses"]
+    for status in ("401", "429"):
+        reply = client.get("/api/backtests", headers={"Authorization": "Bearer unknown"})
+        assert str(reply.status_code) == status
+        validate(reply.json(), described[status]["content"]["application/json"]["schema"])
+    assert set(described["429"]["headers"]) <= set(reply.headers)
 
 
 def test_web_servers_share_a_count(database, limits):
