@@ -14,9 +14,11 @@ from accounts import encryption
 from accounts.actions.invitations import open_invitation
 from accounts.actions.signing_in import announce_session_ended
 from accounts.actions.workspaces import create_own_workspace
+from accounts.limits import MAX_EMAIL
 from accounts.models import Invitation, User
 from accounts.rate_limits import address_of, forget, refund, spend
 from accounts.rates import Limit
+from accounts.validators import Longest
 
 
 def invitation_followed(request: HttpRequest) -> Invitation | None:
@@ -28,6 +30,11 @@ def invitation_followed(request: HttpRequest) -> Invitation | None:
 class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return not settings.SIGN_UP_NEEDS_INVITATION or bool(invitation_followed(request))
+
+    def clean_email(self, email: str) -> str:
+        """allauth would cut a longer one down to somebody else's address."""
+        Longest(MAX_EMAIL)(email)
+        return email
 
     def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
         super().save_user(request, user, form)

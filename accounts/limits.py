@@ -1,6 +1,7 @@
 """What any input may be at most, unless its field states a limit of its own."""
 
 MAX_NAME = 100
+MAX_EMAIL = 254
 MAX_SYMBOL = 40
 # A thousand symbols, typed as one text.
 MAX_SYMBOL_LIST = 60_000

@@ -5,6 +5,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 
+from accounts.limits import MAX_TEXT
+
 
 class Longest(MaxLengthValidator):
     def __call__(self, value: Any) -> None:
@@ -24,6 +26,16 @@ class Most(MaxValueValidator):
     def __call__(self, value: Any) -> None:
         if value > self.limit_value:
             raise ValidationError(f"Use a number of at most {_written(self.limit_value)}.")
+
+
+class PasswordLength:
+    """For AUTH_PASSWORD_VALIDATORS, which has no upper limit of its own."""
+
+    def validate(self, password: str, user: object = None) -> None:
+        Longest(MAX_TEXT)(password)
+
+    def get_help_text(self) -> str:
+        return f"Your password can have up to {MAX_TEXT} characters."
 
 
 def missing_bounds(least: Any, most: Any, usual: float) -> list[Any]:

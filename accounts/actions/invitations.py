@@ -14,6 +14,7 @@ from accounts import audit
 from accounts.access import Actor, Permission
 from accounts.actions.members import checked_role
 from accounts.errors import Forbidden, Invalid, NotFound
+from accounts.limits import MAX_EMAIL
 from accounts.models import Invitation, Membership, User
 from accounts.secrets import digest_of, new_secret
 from accounts.tenancy import Crossing, across_workspaces, workspace_scope
@@ -95,7 +96,7 @@ def accept_invitation(user: User, secret: str) -> Membership:
 
 
 def checked_email(text: str) -> str:
-    email = checked_name("email", text, 254).lower()
+    email = checked_name("email", text, MAX_EMAIL).lower()
     try:
         validate_email(email)
     except ValidationError:

@@ -47,7 +47,7 @@ AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
-]
+] + [{"NAME": "accounts.validators.PasswordLength"}]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "agents"
 SIGN_UP_NEEDS_INVITATION = "invited" in _choices("TRADEHELM_SIGN_UP", "open", "invited")

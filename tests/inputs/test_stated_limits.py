@@ -1,12 +1,15 @@
 """Every input states a limit. A new route or form is walked without being listed."""
 
 from importlib import import_module
+from pkgutil import walk_packages
 
 import pytest
 from django import forms
 from django.conf import settings
 
+import frontend.forms
 from frontend.forms.form import Form, LongText
+from frontend.forms.signing_in import SignUpForm
 from tests.inputs.limits import bodies_of, served_schema, unlimited
 
 
@@ -42,7 +45,10 @@ def descendants(parent):
 
 def test_every_form_refuses_endless_text_and_numbers():
     import_module(settings.ROOT_URLCONF)
+    for module in walk_packages(frontend.forms.__path__, "frontend.forms."):
+        import_module(module.name)
     ours = [each for each in descendants(forms.Form) if each.__module__.startswith("frontend.")]
+    ours.remove(SignUpForm)  # allauth chooses its fields as it is made, so it has its own test.
     assert len(ours) > 40
     endless = {forms.CharField: ["a" * 200_001], forms.IntegerField: ["9" * 19, "-" + "9" * 19]}
     accepted = []
@@ -54,6 +60,20 @@ def test_every_form_refuses_endless_text_and_numbers():
                 if type("Alone", (base,), {name: field})({name: text}).is_valid():
                     accepted.append(f"{shape.__module__}.{shape.__name__}.{name}")
     assert accepted == [], "Extend frontend.forms.form.Form, or give the field a limit."
+
+
+@pytest.mark.parametrize(
+    ("email", "password", "cause"),
+    [
+        ("new@example.com", "x" * 501, "Use at most 500 characters, not 501."),
+        (f"{'a' * 250}@example.com", "x" * 20, "at most 254 characters"),
+    ],
+    ids=["password", "email"],
+)
+def test_signing_up_refuses_endless_text(database, client, email, password, cause):
+    form = {"email": email, "password1": password, "password2": password}
+    assert cause in client.post("/accounts/signup/", form).text
+    assert database.execute("SELECT count(*) FROM accounts_user").fetchone() == (0,)
 
 
 def test_long_text_is_refused_rather_than_cut_and_a_line_break_counts_once():
