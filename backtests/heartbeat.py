@@ -1,19 +1,14 @@
 """Shows that a worker is alive, reports its progress, and notices a cancellation."""
 
-import logging
-import threading
 from typing import Self
 
-from django.db import Error as DatabaseError
-from django.db import connection
 from django.db.models.functions import Now
 
 from accounts.events import announce
 from accounts.tenancy import workspace_scope
+from accounts.threads import repeating
 from backtests.evolution.models import Cycle
 from backtests.models import Backtest
-
-logger = logging.getLogger(__name__)
 
 _SECONDS = 0.5
 
@@ -29,32 +24,23 @@ class Heartbeat:
         self._work = work
         self._progress = work.progress
         self._wanted = True
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._beat_until_stopped, daemon=True)
+        self._beating = repeating(self._save_progress, _SECONDS)
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        self._beating.__enter__()
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._stop.set()
-        self._thread.join()
+        self._beating.__exit__(None, None, None)
 
     def on_progress(self, fraction: float) -> None:
         if not self._wanted:
             raise NoLongerWanted
         self._progress = max(self._progress, fraction)
 
-    def _beat_until_stopped(self) -> None:
-        while self._wanted and not self._stop.wait(_SECONDS):
-            try:
-                self._beat()
-            except DatabaseError as error:
-                logger.warning("Progress was not saved: %s", error)
-                connection.close()
-        connection.close()
-
-    def _beat(self) -> None:
+    def _save_progress(self) -> None:
+        if not self._wanted:
+            return
         work, progress = self._work, round(self._progress, 4)
         with workspace_scope(work.workspace_id):
             running = work.while_claimed()

@@ -9,11 +9,8 @@ from django.db import Error as DatabaseError
 from django.urls import reverse
 
 from accounts.access import Permission
-from accounts.actions.tokens import actor_for_token
-from accounts.api.authentication import secret_in, signed_in_user
+from accounts.api.authentication import sender_of, signed_in_user
 from accounts.errors import Forbidden, TooMany
-from accounts.rate_limits import network_of, spend
-from accounts.rates import Limit
 from market.importing import MAX_FILE_BYTES
 from market.tables import MAX_BYTES as MAX_TABLE_BYTES
 
@@ -92,12 +89,9 @@ def _why_barred(scope: Scope) -> _Refusal | None:
 
 
 def _check_token(scope: Scope) -> _Refusal | None:
-    secret = secret_in(scope["headers"])
-    if secret and (actor := actor_for_token(secret)):
+    if actor := sender_of(scope):
         actor.require(Permission.TRADE)
         return None
-    if secret:
-        spend(Limit.BAD_SECRET, network_of((scope.get("client") or [""])[0]))
     return _Refusal(
         401, "The token is missing, unknown or revoked.", {"WWW-Authenticate": "Bearer"}
     )

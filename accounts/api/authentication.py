@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.conf import settings
@@ -14,7 +14,7 @@ from accounts.access import Actor, Permission
 from accounts.actions.tokens import actor_for_token
 from accounts.errors import TooMany
 from accounts.models import User
-from accounts.rate_limits import address_of, spend
+from accounts.rate_limits import address_of, network_of, spend
 from accounts.rates import Limit
 from accounts.tenancy import enter_workspace
 
@@ -32,6 +32,19 @@ def count_request(actor: Actor, secret: str) -> None:
     # In this order, so that one runaway program does not use up its user's other tokens.
     spend(Limit.TOKEN, secret)
     spend(Limit.USER, actor.user.pk)
+
+
+def actor_of(secret: str, address: str) -> Actor | None:
+    """An unknown secret counts against the address. Raises TooMany."""
+    if (actor := actor_for_token(secret)) is None:
+        spend(Limit.BAD_SECRET, address)
+    return actor
+
+
+def sender_of(scope: Mapping[str, Any]) -> Actor | None:
+    """For an ASGI request: `actor_of` its token, if it has one."""
+    secret = secret_in(scope["headers"])
+    return actor_of(secret, network_of((scope.get("client") or [""])[0])) if secret else None
 
 
 def reader_of(headers: Iterable[tuple[bytes, bytes]]) -> Actor | None:
@@ -54,10 +67,8 @@ class BearerToken(BaseAuthentication):
         secret = bearer_secret(request.headers.get("Authorization", ""))
         if secret is None:
             return None
-        actor = actor_for_token(secret)
         try:
-            if actor is None:
-                spend(Limit.BAD_SECRET, address_of(request))
+            if (actor := actor_of(secret, address_of(request))) is None:
                 raise AuthenticationFailed("The token is unknown or was revoked.")
             if not _halts(request):
                 count_request(actor, secret)

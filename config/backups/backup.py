@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-import psycopg
-
 from config.backups import archive, dumps
 from config.errors import CommandFailed
 from config.home import KEY_VARIABLES, Home
 from config.launcher import database_roles, external
 from config.launcher.roles import application_environment
-from config.launcher.schema import applied_migrations, known_migrations
+from config.launcher.schema import known_migrations
 from config.launcher.servers import local_servers, run_command
 from config.launcher.signals import interrupt_on_stop_signals
 from config.launcher.supervisor import supervising
@@ -39,15 +37,19 @@ def main(argv: list[str]) -> int:
     with _database_running(home):
         _require_keys(home)
         file = _destination(chosen or home.folder("backups"))
-        back_up(home, file)
+        migrations = back_up(home, file)
         print(file)
-        _try_keys(home, file)
+        if known_migrations() <= migrations:
+            _try_keys(home, file)
+        else:
+            say("The keys were not tried, because the database is behind this version.")
     size = file.stat().st_size / 1e6
     say(f"Saved {size:,.1f} MB. The file holds the keys to the stored secrets: keep it private.")
     return 0
 
 
-def back_up(home: Home, file: Path) -> None:
+def back_up(home: Home, file: Path) -> set[str]:
+    """Gives the migrations that the saved database has had."""
     made_at = datetime.now(UTC)
     with archive.writing(file) as contents:
         with archive.open_dump(contents) as out:
@@ -56,6 +58,7 @@ def back_up(home: Home, file: Path) -> None:
             contents.writestr(name, home.key_in_force(name))
         manifest = archive.Manifest(made_at=made_at, migrations=sorted(migrations))
         contents.writestr(archive.MANIFEST, manifest.model_dump_json(indent=2))
+    return migrations
 
 
 def timestamp() -> str:
@@ -73,10 +76,6 @@ def _require_keys(home: Home) -> None:
 
 def _try_keys(home: Home, file: Path) -> None:
     """After saving, since one secret under a lost key must not cost the backup of all else."""
-    with psycopg.connect(**dumps.owner_login(home)) as database:
-        if not known_migrations() <= applied_migrations(database):
-            say("The keys were not tried, because the database is behind this version.")
-            return
     run_command(
         ["reencrypt", "--check"],
         application_environment(home) | {"TRADEHELM_DATABASE_ROLE": "owner"},

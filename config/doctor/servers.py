@@ -159,10 +159,11 @@ def check_web(*, offline: bool) -> Iterator[Finding]:
         return
     address = f"{settings.SITE_URL}/healthz"
     try:
-        answer = f"answers {httpx2.get(address, timeout=REPLY_SECONDS).status_code}"
+        status = httpx2.get(address, timeout=REPLY_SECONDS).status_code
+        answer = f"answers {status}"
     except httpx2.HTTPError as error:
-        answer = f"does not answer ({type(error).__name__})"
-    if answer == "answers 200":
+        status, answer = None, f"does not answer ({type(error).__name__})"
+    if status == 200:
         yield ok(f"{address} answers.")
     else:
         yield warning(

@@ -30,8 +30,8 @@ class LongText(forms.CharField):
 
 
 def _general_limits(field: forms.Field) -> list[Any]:
-    if isinstance(field, forms.UUIDField | forms.JSONField):
-        return []  # They are CharFields, but their values are not text.
+    if isinstance(field, forms.UUIDField):
+        return []  # It is a CharField, but its value is not text.
     if isinstance(field, forms.CharField) and field.max_length is None:
         return [Longest(MAX_TEXT)]
     if isinstance(field, forms.IntegerField):

@@ -16,12 +16,10 @@ from rest_framework.renderers import JSONRenderer
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
-from accounts.access import Actor
-from accounts.api.authentication import count_request, reader_of, secret_in
+from accounts.access import Actor, Permission
+from accounts.api.authentication import count_request, secret_in, sender_of
 from accounts.errors import Invalid, Refused, TooMany
 from accounts.models import Scope
-from accounts.rate_limits import network_of, spend
-from accounts.rates import Limit
 from accounts.tenancy import workspace_scope
 from frontend.mcp.catalogue import TOOLS
 
@@ -71,15 +69,15 @@ async def serve(scope: Any, receive: Any, send: Any) -> None:
 
 def _admit(scope: Any, body: bytes) -> Actor | JSONResponse:
     """The token's actor, or the refusal."""
-    actor, secret = reader_of(scope["headers"]), secret_in(scope["headers"])
     try:
-        if secret and actor is None:
-            spend(Limit.BAD_SECRET, network_of((scope.get("client") or [""])[0]))
-        elif secret and actor and _is_counted(body):
+        actor, secret = sender_of(scope), secret_in(scope["headers"])
+        if not (secret and actor and actor.may(Permission.READ)):
+            return JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
+        if _is_counted(body):
             count_request(actor, secret)
     except TooMany as refusal:
         return JSONResponse({"detail": str(refusal)}, refusal.status, refusal.headers)
-    return actor or JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
+    return actor
 
 
 def _is_counted(body: bytes) -> bool:
