@@ -31,6 +31,12 @@ class AccountAdapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return not settings.SIGN_UP_NEEDS_INVITATION or bool(invitation_followed(request))
 
+    def is_safe_url(self, url: str) -> bool:
+        try:
+            return bool(super().is_safe_url(url))
+        except ValueError:  # It cannot be parsed.
+            return False
+
     def clean_email(self, email: str) -> str:
         """allauth would cut a longer one down to somebody else's address."""
         Longest(MAX_EMAIL)(email)

@@ -43,8 +43,8 @@ def as_multipart(values):
 class Probe:
     """`faults` has an example for each line of ours that failed."""
 
-    def __init__(self):
-        self.faults, self.count = {}, 0
+    def __init__(self, signed_in=True):
+        self.faults, self.count, self._signed_in = {}, 0, signed_in
 
     def attempt(self, deed, label):
         """None if it failed."""
@@ -66,7 +66,8 @@ class Probe:
                 client.cookies = cookies  # Or one sign-out would end the search.
             assert response.status_code < 500, response.content
             assert response.status_code != 429, "A rate limit hides the view."
-            assert "/login/" not in response.get("Location", "") or "logout" in path
+            if self._signed_in and "logout" not in path:
+                assert "/login/" not in response.get("Location", "")
             if response.streaming:
                 b"".join(response)
             return response

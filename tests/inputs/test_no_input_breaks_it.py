@@ -13,10 +13,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
-from urllib.parse import quote, urlencode, urljoin
+from urllib.parse import quote, urlencode
 
 import pytest
-from bs4 import BeautifulSoup
 from django.core.handlers.wsgi import WSGIRequest
 from django.db import connections
 from django.http import QueryDict
@@ -27,9 +26,10 @@ from accounts.errors import Refused
 from agents.runtime import warm
 from frontend.mcp import server
 from frontend.mcp.catalogue import TOOLS
-from tests.cast import RISING, Person
+from tests.cast import Person
 from tests.frontend.test_every_route import PARAMETER, routes
 from tests.inputs import odd
+from tests.inputs.forms import forms_in
 from tests.inputs.limits import just_beyond, properties_of, served_schema
 from tests.inputs.offline import stay_offline
 from tests.inputs.probing import Probe, as_json, as_multipart
@@ -264,7 +264,7 @@ def test_one_odd_field_breaks_no_form(scene, pages, probe):
     forms, accepted = {}, 0
     for path, (response, _) in pages.items():
         if "text/html" in response["Content-Type"]:
-            for action, values in _forms_in(path, response.content, scene):
+            for action, values in forms_in(path, response.content):
                 forms.setdefault((resolve(action).route, *values), (action, values))
     for key, (action, good) in forms.items():
         response = probe.send(scene.owner.web, "POST", action, *as_multipart(good))
@@ -279,36 +279,6 @@ def test_one_odd_field_breaks_no_form(scene, pages, probe):
     assert not probe.faults, probe.report()
     # The others are refused for their state, or for a value that only a person would know.
     assert accepted > 0.7 * len(forms) > 70
-
-
-def _forms_in(path, html, scene):
-    """Where each button posts, and what it would post once the required fields were filled."""
-    typed = {"email": "a@example.com", "address": "https://a.invalid", "file": RISING.encode()}
-    page = BeautifulSoup(html, "lxml")
-    for form in page.select("form[method=post]"):
-        values = {}
-        outside = page.select(f"[name][form='{form.get('id')}']")
-        for field in [*form.select("input[name], textarea[name], select[name]"), *outside]:
-            name, kind = field["name"], field.get("type")
-            if field.name == "select":
-                field = field.select_one("[selected]") or field.select_one("option") or field
-            value = (
-                field.text.removeprefix("\n")
-                if field.name == "textarea"
-                else field.get("value", "")
-            )
-            if not value and (field.has_attr("required") or kind == "file"):
-                value = typed.get(name, "1" if kind == "number" else "new")
-            if kind not in ("checkbox", "radio") or field.has_attr("checked"):
-                values[name] = value or "on" * (kind == "checkbox")
-            elif name in ("datasets", "accounts"):
-                values.setdefault(name, value)
-        for name in ("csrfmiddlewaretoken", "shown_for", "came_from"):
-            values.pop(name, None)
-        for button in form.select("button, [hx-post]") or [{}]:
-            action = button.get("formaction") or button.get("hx-post") or form.get("action", "")
-            pressed = {button["name"]: button.get("value", "")} if button.get("name") else {}
-            yield urljoin(path, action).partition("#")[0].partition("?")[0], values | pressed
 
 
 def test_one_odd_argument_breaks_no_mcp_tool(scene, probe):
