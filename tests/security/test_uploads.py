@@ -62,5 +62,5 @@ def test_without_the_database_nothing_is_let_through(database, monkeypatch):
     def fail(secret):
         raise OperationalError
 
-    monkeypatch.setattr("config.body_limit.actor_for_token", fail)
+    monkeypatch.setattr("accounts.api.authentication.actor_for_token", fail)
     assert upload("/api/datasets", 5, False, authorization="Bearer any") == (503, 0)
