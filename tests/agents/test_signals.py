@@ -73,6 +73,7 @@ def test_duplicates_are_dropped(owner, clock):
     ear = Listener(owner, autonomy="advisory").start(1)
 
     def is_duplicate(**body):
+        clock.shift(1)  # Or no alert would be the latest.
         return ear.alert(**body).json()["duplicate"]
 
     assert [is_duplicate(action=a) for a in ("buy", "buy", "sell", "buy")] == [0, 1, 0, 0]
