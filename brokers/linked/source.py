@@ -48,9 +48,12 @@ class BrokerSource(Source):
             raise FeedError(f"The account is {account.health}")
         try:
             candles = venue_of(account).bars(symbol, interval, start, end)
+        except errors.Throttled as error:
+            raise Throttled(str(error), error.seconds) from None
+        except errors.NoSuchSymbol as error:
+            raise UnknownSymbol(str(error)) from None
         except errors.VenueError as error:
-            kinds = {errors.NoSuchSymbol: UnknownSymbol, errors.Throttled: Throttled}
-            raise kinds.get(type(error), FeedError)(str(error)) from None
+            raise FeedError(str(error)) from None
         times = np.array([from_datetime(candle.start) for candle in candles], np.int64)
         prices = np.array([candle[1:] for candle in candles], float).reshape(-1, 5)
         return usable_series(symbol, times, prices)

@@ -32,7 +32,10 @@ class UnknownSymbol(FeedError):
 
 
 class Throttled(FeedError):
-    pass
+    def __init__(self, message: str, seconds: float = 60) -> None:
+        """`seconds` is the pause that the source asked for, if it named one."""
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class Source(ABC):

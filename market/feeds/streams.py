@@ -27,7 +27,7 @@ _KEPT = timedelta(days=30)
 _LONGEST_POLL = timedelta(seconds=30)
 _AFTER_A_CLOSE = timedelta(seconds=0.5)
 _SOONEST_RETRY, _LATEST_RETRY = timedelta(seconds=1), timedelta(seconds=30)
-_AFTER_AN_ERROR, _AFTER_THROTTLING = timedelta(seconds=10), timedelta(seconds=60)
+_AFTER_AN_ERROR, _WHEN_UNFOLLOWED = timedelta(seconds=10), timedelta(seconds=60)
 _MINUTES_AFTER = """
     SELECT bar.start, symbol, volume, open, high, low, close
     FROM unnest(%s::text[], %s::timestamptz[]) AS wanted (symbol, place)
@@ -104,7 +104,7 @@ def due_streams() -> QuerySet[Stream]:
 def set_aside(stream_id: int, workspace_id: UUID | None) -> None:
     """Nobody follows it, so it need not be looked at every second."""
     with scope_of(workspace_id):
-        Stream.objects.filter(pk=stream_id).update(due_at=timezone.now() + _AFTER_THROTTLING)
+        Stream.objects.filter(pk=stream_id).update(due_at=timezone.now() + _WHEN_UNFOLLOWED)
 
 
 def poll(stream_id: int, workspace_id: UUID | None = None) -> Stream | None:
@@ -118,7 +118,9 @@ def poll(stream_id: int, workspace_id: UUID | None = None) -> Stream | None:
         _fetch_and_store(stream, source_of(stream.source), now)
     except FeedError as error:
         logger.warning("No %s bars of %s: %s", stream.interval, stream.symbol, error)
-        pause = _AFTER_THROTTLING if isinstance(error, Throttled) else _AFTER_AN_ERROR
+        pause = (
+            timedelta(seconds=error.seconds) if isinstance(error, Throttled) else _AFTER_AN_ERROR
+        )
         with scope_of(workspace_id):
             own.update(
                 error=str(error),

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal as D
+from unittest import mock
 
 import pytest
 
@@ -12,13 +13,17 @@ from brokers.core.orders import Report, Status
 from brokers.linked import connections, vault
 from brokers.linked.broker import LinkedBroker
 from brokers.venues.errors import Declined
+from market.models import Stream
 from risk import manual
 from risk.admission import propose
 from risk.approvals import approve
 from risk.linked.actions import allow_real_money, unlink_account
 from risk.linked.differences import resolve_difference
 from tests.brokers.desks import another, ask
-from tests.linked import link
+from tests.brokers.standins.ctrader import CTraderStandIn, Error
+from tests.linked import LinkedTrader, link, standing_in
+
+TOO_FAST = Error("REQUEST_FREQUENCY_EXCEEDED")
 
 
 def orders(desk):
@@ -229,6 +234,23 @@ def test_an_approved_exit_that_is_throttled_needs_no_second_approval(at, owner):
     desk.pass_time(100)
     desk.pass_time(100)
     assert desk.held() == 0, desk.list("decisions", "action", "verdict")
+
+
+def test_throttled_prices_are_asked_for_again_as_soon_as_the_broker_allows(owner, clock):
+    with standing_in(CTraderStandIn(), clock) as broker:
+        trader = LinkedTrader(owner, clock, broker)
+        trader.do("start")
+
+        def errors_after(seconds):
+            clock.shift(seconds)
+            trader.poll()
+            with owner.scope():
+                return set(Stream.objects.values_list("error", flat=True))
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(broker, "_check_pace", mock.Mock(side_effect=TOO_FAST))
+            assert errors_after(0) == {"cTrader is limiting requests"}
+        assert errors_after(2) == {""}
 
 
 @pytest.mark.parametrize("is_instant", [False, True])
