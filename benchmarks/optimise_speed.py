@@ -4,6 +4,7 @@ Run `python -m benchmarks.optimise_speed` with the development environment's Pyt
 """
 
 import os
+import statistics
 import tempfile
 import time
 import warnings
@@ -25,6 +26,7 @@ from tests.stack import Stack
 
 BARS = 100_000
 SPACE = {"fast": list(range(5, 55, 5)), "slow": list(range(60, 260, 10))}
+WORKER_TURNS = 5
 CORES = sorted(os.sched_getaffinity(0))
 
 # The template, but summing each whole window again on every bar.
@@ -68,8 +70,8 @@ def theirs(series: Series) -> int:
     return len(test.optimize(**SPACE, maximize="Sharpe Ratio", return_heatmap=True)[1])
 
 
-def on_workers(series: Series) -> list[float]:
-    """Seconds under `up`, with one and with two worker processes, each pinned to its own core."""
+def on_workers(series: Series) -> list[tuple[float, float]]:
+    """Each turn's seconds under `up` with one worker and with two, each pinned to its own core."""
     with tempfile.TemporaryDirectory() as home, Stack(home) as stack:
         remote = Remote(stack)
         dataset = remote.upload(as_frame(series).to_csv())
@@ -94,7 +96,7 @@ def on_workers(series: Series) -> list[float]:
             CORES, psutil.Process(stack.pid_of("backtests")).children(), strict=False
         ):
             child.cpu_affinity([core])
-        return [seconds(workers, SPACE) for workers in (1, 2)]
+        return [(seconds(1, SPACE), seconds(2, SPACE)) for _ in range(WORKER_TURNS)]
 
 
 def main() -> None:
@@ -107,8 +109,10 @@ def main() -> None:
     [(summing, _)] = race(1, lambda: ours(series, SUMMING))
     print(f"  With sma() on every bar: {summing:.1f} s, {rival / summing:.1f} times")
     settings.configure()  # The REST client encodes its upload with Django.
-    one, two = on_workers(series)
+    turns = on_workers(series)
+    one, two = map(statistics.median, zip(*turns, strict=True))
     print(f"One worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times (target: 1.7)")
+    print(f"  By turn: {', '.join(f'{alone / both:.2f}' for alone, both in turns)}")
 
 
 if __name__ == "__main__":
