@@ -62,6 +62,8 @@ def application_environment(home: Home) -> dict[str, str]:
         if name.startswith(("TRADEHELM_", "SSL_CERT_")) and name.endswith(("_FILE", "_FOLDER")):
             env[name] = os.path.abspath(os.path.expanduser(value))  # noqa: PTH100, PTH111
     env.pop("TRADEHELM_DATABASE_ROLE", None)
+    # Workers fill the cores between them, and numpy's own threads would spin waiting for one.
+    env.setdefault("OPENBLAS_NUM_THREADS", "1")
     return env | {
         "TRADEHELM_HOME": str(home.path),
         "TRADEHELM_CACHE": str(Binaries.current().cache),
