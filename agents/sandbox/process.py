@@ -55,6 +55,7 @@ class GuestProcess:
         self.output_allowance = limits.output_bytes
         self._while_waiting = while_waiting
         self._unsent = bytearray()
+        self._is_blocked = False
         self._received = bytearray()
         self._guest_core: int | None = None
         guest_requests, self._requests = os.pipe()
@@ -98,7 +99,6 @@ class GuestProcess:
         if len(self._unsent) > _WIDE_PIPE_BYTES:
             raise broken_protocol()  # It answers what it has not read.
         self._unsent += frame(message, blob)
-        self._poll.register(self._requests, select.POLLOUT)
         self._write()
 
     def receive(self, seconds: float) -> dict[str, Any]:
@@ -159,7 +159,10 @@ class GuestProcess:
             pass
         except BrokenPipeError:
             self._unsent.clear()  # The reply pipe tells why.
-        if not self._unsent:
+        was_blocked, self._is_blocked = self._is_blocked, bool(self._unsent)
+        if self._is_blocked:
+            self._poll.register(self._requests, select.POLLOUT)
+        elif was_blocked:
             self._poll.unregister(self._requests)
 
     def _read_output(self) -> None:
@@ -185,7 +188,7 @@ class GuestProcess:
             return None
         end = HEADER.size + HEADER.unpack_from(self._received)[0]
         try:
-            reply = json.loads(self._received[HEADER.size : end])
+            reply = json.loads(self._received[HEADER.size : end].decode())
         except (ValueError, RecursionError):
             raise broken_protocol() from None
         del self._received[:end]

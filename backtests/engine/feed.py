@@ -77,9 +77,24 @@ class Feed:
                 bars.append(Bar(symbol, opens[step], highs[step], lows[step], close, volumes[step]))
         return bars
 
-    def agent_bars(self, step: int) -> list[AgentBar]:
-        timestamp = iso_time(self.times.item(step))
-        return [AgentBar(timestamp, *bar[1:], bar.symbol) for bar in self.bars(step)]
+    def agent_bars(self) -> Iterator[list[AgentBar]]:
+        """Those of each step in turn."""
+        for first in range(0, len(self), BLOCK_BARS):
+            text = _iso_times(self.times[first : first + BLOCK_BARS]).tobytes().decode()
+            for step, timestamp in enumerate(text.split(), first):
+                yield [
+                    AgentBar(
+                        timestamp,
+                        opens[step],
+                        highs[step],
+                        lows[step],
+                        close,
+                        volumes[step],
+                        symbol,
+                    )
+                    for symbol, opens, highs, lows, closes, volumes in self._prices
+                    if (close := closes[step]) == close
+                ]
 
 
 class Block:

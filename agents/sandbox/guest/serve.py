@@ -37,4 +37,4 @@ def _receive(requests: BinaryIO) -> tuple[dict[str, Any], bytes]:
     if len(header) < HEADER.size:
         os._exit(0)
     text_size, blob_size = HEADER.unpack(header)
-    return json.loads(requests.read(text_size)), requests.read(blob_size)
+    return json.loads(requests.read(text_size).decode()), requests.read(blob_size)
