@@ -56,6 +56,7 @@ class Feed:
         self.times = self.timeline.times
         self.tracks = {series.symbol: Track(series, self.times) for series in all_series}
         self.last_times = {series.symbol: int(series.time[-1]) for series in all_series}
+        self._formatted: tuple[int, list[str]] = 0, []
         # A memoryview reads single values faster than its array does.
         self._prices: list[tuple[Any, ...]] = [
             (symbol, *(column.data for column in track.columns))
@@ -77,24 +78,21 @@ class Feed:
                 bars.append(Bar(symbol, opens[step], highs[step], lows[step], close, volumes[step]))
         return bars
 
-    def agent_bars(self) -> Iterator[list[AgentBar]]:
-        """Those of each step in turn."""
-        for first in range(0, len(self), BLOCK_BARS):
-            text = _iso_times(self.times[first : first + BLOCK_BARS]).tobytes().decode()
-            for step, timestamp in enumerate(text.split(), first):
-                yield [
-                    AgentBar(
-                        timestamp,
-                        opens[step],
-                        highs[step],
-                        lows[step],
-                        close,
-                        volumes[step],
-                        symbol,
-                    )
-                    for symbol, opens, highs, lows, closes, volumes in self._prices
-                    if (close := closes[step]) == close
-                ]
+    def agent_bars(self, step: int) -> list[AgentBar]:
+        timestamp = self._timestamp(step)
+        return [
+            AgentBar(timestamp, opens[step], highs[step], lows[step], close, volumes[step], symbol)
+            for symbol, opens, highs, lows, closes, volumes in self._prices
+            if (close := closes[step]) == close
+        ]
+
+    def _timestamp(self, step: int) -> str:
+        """Steps are asked for in order, and formatting many at once is much faster."""
+        first, texts = self._formatted
+        if not first <= step < first + len(texts):
+            texts = _iso_times(self.times[step : step + BLOCK_BARS]).tobytes().decode().split()
+            first, self._formatted = step, (step, texts)
+        return texts[step - first]
 
 
 class Block:

@@ -94,7 +94,6 @@ class Pass:
         self.ran_ahead = False
         self._job = job
         self._steps = 0
-        self._agent_bars = job.feed.agent_bars()
         self._remembered = remembered
         self._on_progress = on_progress
         self._snapshot_every = -(-len(job.feed) // _SNAPSHOTS)
@@ -135,7 +134,7 @@ class Pass:
     def _feed_step(self, session: AgentSession) -> None:
         replay, step = self.replay, self.replay.step
         prices = replay.open()
-        bars = next(self._agent_bars)
+        bars = replay.feed.agent_bars(step)
         if self.gate:
             self.gate.mark(replay.feed.times.item(step), prices)
         callbacks = [callback_for(event) for event in replay.simulator.take_events()]
