@@ -71,13 +71,14 @@ def _admit(scope: Any, body: bytes) -> Actor | JSONResponse:
     """The token's actor, or the refusal."""
     try:
         actor, secret = sender_of(scope), secret_in(scope["headers"])
-        if not (secret and actor and actor.may(Permission.READ)):
-            return JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
-        if _is_counted(body):
+        may_read = actor is not None and actor.may(Permission.READ)
+        if secret and actor and (not may_read or _is_counted(body)):
             count_request(actor, secret)
     except TooMany as refusal:
         return JSONResponse({"detail": str(refusal)}, refusal.status, refusal.headers)
-    return actor
+    if actor and may_read:
+        return actor
+    return JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
 
 
 def _is_counted(body: bytes) -> bool:

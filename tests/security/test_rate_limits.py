@@ -8,6 +8,7 @@ from django.test import Client
 from jsonschema import validate
 
 from accounts import rate_limits
+from accounts.actions.tokens import create_token
 from accounts.errors import TooMany
 from accounts.rate_limits import network_of, spend
 from accounts.rates import Limit, parse_rates
@@ -82,6 +83,13 @@ def test_the_openapi_document_describes_both_refusals_of_a_token(owner, client, 
         assert str(reply.status_code) == status
         validate(reply.json(), described[status]["content"]["application/json"]["schema"])
     assert set(described["429"]["headers"]) <= set(reply.headers)
+
+
+def test_a_token_that_mcp_turns_away_is_counted_too(owner, limits):
+    limits("token=1/h")
+    headers = {"Authorization": f"Bearer {owner.do(create_token, 'no reading', ['trade'])}"}
+    replies = [over_asgi("/mcp", headers, {"method": "initialize"}) for _ in range(2)]
+    assert [each.status_code for each in replies] == [401, 429]
 
 
 def test_web_servers_share_a_count(database, limits):
