@@ -16,6 +16,7 @@ from tests.cast import PASSWORD
 from tests.frontend.test_mcp import URL
 from tests.inputs import odd
 from tests.inputs.forms import forms_in
+from tests.inputs.offline import stay_offline
 from tests.inputs.probing import Probe, as_json, as_multipart
 from tests.security.signing_in import TWO_FACTOR, give_password, turn_on
 from tests.signals import Listener
@@ -27,8 +28,13 @@ ALWAYS = {"email": EMAILS, "login": EMAILS, "next": ["http://["]}
 KNOWN = dict.fromkeys(("password", "password1", "password2", "oldpassword"), PASSWORD)
 
 
-def spoil_forms(client, *paths):
-    probe = Probe(signed_in=False)
+@pytest.fixture(autouse=True)
+def offline(database, monkeypatch):
+    stay_offline(monkeypatch)
+
+
+def spoil_forms(client, *paths, signed_in=True):
+    probe, answered = Probe(signed_in), set()
     for path in paths:
         page = client.get(path)
         assert page.status_code == 200, path
@@ -36,18 +42,21 @@ def spoil_forms(client, *paths):
             good |= {name: KNOWN[name] for name in good.keys() & KNOWN}
             for name in [*good, "next"] if action.startswith(("/accounts", "/admin")) else ():
                 for text in [*odd.some(odd.TEXTS, 3, (action, name)), *ALWAYS.get(name, ())]:
-                    probe.send(client, "POST", action, *as_multipart(good | {name: text}))
+                    reply = probe.send(client, "POST", action, *as_multipart(good | {name: text}))
+                    # Shown again with its errors, or sent back to itself with a message.
+                    if reply and (reply.status_code in (200, 400) or reply.get("Location") == path):
+                        answered.add(action)
         for text in odd.some(odd.TEXTS, 3, path):
             probe.send(client, "GET", f"{path}?{urlencode(dict.fromkeys(['next', 'q'], text))}")
     assert not probe.faults, probe.report()
-    assert probe.count > 8 * len(paths)
+    assert answered >= set(paths)
 
 
 def test_a_strangers_pages(owner, client, mailoutbox):
     client.post("/accounts/password/reset/", {"email": owner.user.email})
     link = re.search(r"/accounts/password/reset/key/\S+", mailoutbox[0].body)[0]
     pages = (f"/accounts/{each}/" for each in ("login", "signup", "password/reset"))
-    spoil_forms(client, *pages, client.get(link)["Location"])
+    spoil_forms(client, *pages, client.get(link)["Location"], signed_in=False)
 
     probe = Probe(signed_in=False)
     for text in odd.some(odd.TEXTS, 10, "links"):
@@ -62,7 +71,7 @@ def test_a_users_own_pages(owner):
     spoil_forms(owner.web, *pages, f"{TWO_FACTOR}on/")
     turn_on(owner)
     spoil_forms(owner.web, f"{TWO_FACTOR}confirm/")
-    spoil_forms(give_password(owner), f"{TWO_FACTOR}code/")
+    spoil_forms(give_password(owner), f"{TWO_FACTOR}code/", signed_in=False)
 
 
 def test_the_console(owner):
